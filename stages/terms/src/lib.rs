@@ -1,0 +1,3 @@
+pub fn stages() -> Vec<termflow_api::StageType> {
+    vec![]
+}
