@@ -1,3 +1,12 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    termflow_code_digest::emit(&["unicode-normalization"])
+    termflow_code_digest::emit(&[
+        "burn",
+        "gemm",
+        "tch",
+        "tk-convert",
+        "tk-encode",
+        "tk-serialize",
+        "tokenizers",
+        "unicode-normalization",
+    ])
 }

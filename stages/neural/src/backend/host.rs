@@ -1,0 +1,97 @@
+//! Kernels over plain memory, for any back end that runs on the CPU. Work is cut into blocks of a
+//! fixed size, so results do not depend on the number of threads.
+
+use rayon::prelude::*;
+
+use super::Adamw;
+use crate::Seed;
+
+pub(super) const BLOCK: usize = 1 << 14;
+
+/// Enough for a matrix product to run at full speed, and about 1 GB of a base model's activations.
+pub const PIECES_PER_PASS: usize = 2048;
+
+/// One pass over the four arrays.
+pub fn adamw([weight, mean, square]: [&mut [f32]; 3], gradient: &[f32], clip: f32, step: Adamw) {
+    let [decay, size, epsilon] = [step.decay, step.size, step.epsilon].map(|value| value as f32);
+    let [mean_rate, square_rate] = [Adamw::BETA_1, Adamw::BETA_2].map(|beta| (1.0 - beta) as f32);
+    let state = weight.par_chunks_mut(BLOCK).zip(mean.par_chunks_mut(BLOCK));
+    let blocks = state.zip(square.par_chunks_mut(BLOCK)).zip(gradient.par_chunks(BLOCK));
+    blocks.for_each(move |(((weight, mean), square), gradient)| {
+        for (((weight, mean), square), gradient) in
+            weight.iter_mut().zip(mean).zip(square).zip(gradient)
+        {
+            let gradient = gradient * clip;
+            *mean += mean_rate * (gradient - *mean);
+            *square += square_rate * (gradient * gradient - *square);
+            *weight = *weight * decay - size * *mean / (square.sqrt() + epsilon);
+        }
+    });
+}
+
+pub fn sum_of_squares(values: &[f32]) -> f32 {
+    let blocks = values.par_chunks(BLOCK).map(|block| sum_over(block, block, |a, b| a * b));
+    blocks.collect::<Vec<f32>>().into_iter().map(f64::from).sum::<f64>() as f32
+}
+
+/// The sum of `term` over pairs, kept in separate lanes so that the compiler may use SIMD.
+#[inline]
+pub(super) fn sum_over(left: &[f32], right: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    const LANES: usize = 16;
+    let (left, left_rest) = left.as_chunks::<LANES>();
+    let (right, right_rest) = right.as_chunks::<LANES>();
+    let mut lanes = [0.0; LANES];
+    for (left, right) in left.iter().zip(right) {
+        for lane in 0..LANES {
+            lanes[lane] += term(left[lane], right[lane]);
+        }
+    }
+    let rest = left_rest.iter().zip(right_rest).map(|(&left, &right)| term(left, right));
+    lanes.into_iter().chain(rest).sum()
+}
+
+/// See [`Backend::dropout_mask`](super::Backend::dropout_mask). One 64-bit draw decides four values.
+pub fn fill_dropout_mask(mask: &mut [f32], rate: f64, seed: Seed) {
+    const DRAWS: usize = 64;
+    let threshold = (rate * 65536.0).round() as u16;
+    let kept = (1.0 / (1.0 - rate)) as f32;
+    for (block, values) in mask.chunks_mut(4 * DRAWS).enumerate() {
+        let draws: [u64; DRAWS] = std::array::from_fn(|draw| seed.child(block * DRAWS + draw).0);
+        for (value, &draw) in values.iter_mut().zip(bytemuck::cast_slice::<u64, u16>(&draws)) {
+            *value = if draw >= threshold { kept } else { 0.0 };
+        }
+    }
+}
+
+/// glibc hands large freed blocks back to the kernel, so each step would fault all of its
+/// activations in again, page by page. This makes it keep them for reuse.
+pub fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    {
+        use std::ffi::c_int;
+        const M_TRIM_THRESHOLD: c_int = -1;
+        const M_MMAP_MAX: c_int = -4;
+        // SAFETY: this is glibc's declaration, and it accepts any two integers.
+        unsafe extern "C" {
+            safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
+        }
+        mallopt(M_TRIM_THRESHOLD, -1);
+        mallopt(M_MMAP_MAX, 0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mask_drops_its_rate_and_keeps_the_mean() {
+        let mut mask = vec![f32::NAN; 100_003];
+        fill_dropout_mask(&mut mask, 0.2, Seed(7));
+        let dropped = mask.iter().filter(|&&value| value == 0.0).count();
+        // Four standard deviations of a binomial count.
+        assert!(dropped.abs_diff(20_000) < 506, "{dropped}");
+        assert!(mask.iter().all(|&value| value == 0.0 || value == 1.25));
+    }
+}

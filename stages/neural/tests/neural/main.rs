@@ -1,0 +1,7 @@
+#![allow(clippy::unwrap_used)]
+
+mod suite;
+
+fn backend() -> termflow_neural::backend::Flex {
+    termflow_neural::backend::Flex
+}

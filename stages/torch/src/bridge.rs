@@ -1,0 +1,77 @@
+//! Between burn's tensors and libtorch's. Nothing else names burn-tch, which is deprecated
+//! upstream but is the one CUDA back end of burn that builds offline.
+#![allow(deprecated)]
+
+use std::slice;
+
+use burn::{
+    backend::{LibTorch, libtorch::TchTensor},
+    tensor::Device,
+};
+use tch::{Kind, Tensor};
+use termflow_neural::backend::Matrix;
+
+pub fn device(device: tch::Device) -> Device {
+    match device {
+        tch::Device::Cuda(index) => Device::libtorch_cuda(index),
+        _ => Device::libtorch(),
+    }
+}
+
+fn primitive(matrix: Matrix) -> TchTensor {
+    matrix.try_into_primitive::<LibTorch>().expect("a back end is given its own tensors")
+}
+
+/// For reading only: other matrices may share its memory.
+pub fn tensor(matrix: Matrix) -> Tensor {
+    primitive(matrix).tensor
+}
+
+/// Nothing else may share the memory of `tensor`, since burn will write to it in place.
+pub fn matrix(tensor: Tensor) -> Matrix {
+    Matrix::from_primitive::<LibTorch>(TchTensor::new(tensor))
+}
+
+/// Reads an f32 matrix on the CPU, row by row.
+pub fn with_values<T>(matrix: Matrix, read: impl FnOnce(&[f32]) -> T) -> T {
+    let held = primitive(matrix);
+    let tensor = held.tensor.contiguous();
+    // SAFETY: the pointer is to `numel` floats that `tensor` keeps alive, and `held` stops burn
+    // from writing to them.
+    #[allow(unsafe_code)]
+    read(unsafe { slice::from_raw_parts(host_pointer(&tensor), tensor.numel()) })
+}
+
+/// A contiguous matrix whose memory no other shares, so that it can be updated in place.
+pub struct Exclusive(Tensor);
+
+impl Exclusive {
+    pub fn of(matrix: Matrix) -> Self {
+        let held = primitive(matrix);
+        let tensor = if held.can_mut() { held.tensor } else { held.tensor.copy() };
+        Self(tensor.contiguous())
+    }
+
+    pub fn tensor(&mut self) -> &mut Tensor {
+        &mut self.0
+    }
+
+    /// For an f32 matrix on the CPU.
+    pub fn values(&mut self) -> &mut [f32] {
+        // SAFETY: the pointer is to `numel` floats that only `self` refers to.
+        #[allow(unsafe_code)]
+        unsafe {
+            slice::from_raw_parts_mut(host_pointer(&self.0), self.0.numel())
+        }
+    }
+
+    pub fn into_matrix(self) -> Matrix {
+        matrix(self.0)
+    }
+}
+
+fn host_pointer(tensor: &Tensor) -> *mut f32 {
+    assert!(tensor.device() == tch::Device::Cpu && tensor.kind() == Kind::Float);
+    assert!(tensor.is_contiguous() && tensor.numel() > 0);
+    tensor.data_ptr().cast()
+}
