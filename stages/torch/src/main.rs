@@ -1,6 +1,18 @@
-use std::{env, process::ExitCode};
+use std::{
+    env,
+    os::unix::process::CommandExt,
+    process::{Command, ExitCode},
+};
 
 use termflow_torch::Torch;
+
+/// Settings that libraries read as they load, which is before `main`.
+const TUNING: [(&str, &str); 2] = [
+    // OpenMP's threads wait by spinning for milliseconds, which halves the speed on a busy machine.
+    ("GOMP_SPINCOUNT", "5000"),
+    // Huge pages for the heap, where the kernel gives them only on request.
+    ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"),
+];
 
 fn main() -> ExitCode {
     if !env::args_os().skip(1).eq(["worker"]) {
@@ -9,11 +21,22 @@ fn main() -> ExitCode {
         );
         return ExitCode::from(2);
     }
+    restart_tuned();
     match termflow_neural::serve_on(Torch::best()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");
             ExitCode::FAILURE
         }
+    }
+}
+
+/// Replaces this process with one that has the `TUNING` that the caller left unset.
+fn restart_tuned() {
+    let unset: Vec<_> =
+        TUNING.into_iter().filter(|(name, _)| env::var_os(name).is_none()).collect();
+    if let (false, Ok(program)) = (unset.is_empty(), env::current_exe()) {
+        // This returns only if it fails, and an untuned worker gives the same results.
+        let _ = Command::new(program).arg("worker").envs(unset).exec();
     }
 }

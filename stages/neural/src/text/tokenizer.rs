@@ -18,7 +18,8 @@ impl Tokenizer {
         let refuse = |cause: &dyn std::fmt::Display| {
             Error::input(format!("this tokenizer cannot be used: {cause}")).at(path.display())
         };
-        let inner = tokenizers::from_str(&without_space_pattern(json)).map_err(|error| refuse(&error))?;
+        let inner =
+            tokenizers::from_str(&without_space_pattern(json)).map_err(|error| refuse(&error))?;
         let ends = <[u32; 2]>::try_from(encode(&inner, "", EncodeOptions::default())?)
             .map_err(|_| refuse(&"it does not put one special token at each end of a text"))?;
         let unknown = ["[UNK]", "<unk>"].into_iter().find_map(|name| inner.token_to_id(name));
