@@ -1,0 +1,189 @@
+//! The `patterns` stage.
+
+use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use termflow_api::{
+    Column, Context, Error, InputKind, Inputs, OutputKind, Outputs, Result, Signature, Stage,
+    Table, fields,
+    schema::{
+        COUNT, DOC, DOMAIN, EDGES, Edge, PATTERN, SENTENCE, SPANS, Span, TOKENS, normalise_term,
+    },
+    table,
+};
+
+use crate::graph::{Graph, Path, shortest_path};
+
+const OPINION: Column<String> = Column::new("opinion");
+const ASPECT: Column<String> = Column::new("aspect");
+const LENGTH: Column<usize> = Column::new("length");
+const OPINION_SPAN: Column<Span> = Column::new("opinion_span");
+const ASPECT_SPAN: Column<Span> = Column::new("aspect_span");
+const OPINION_TOKEN: Column<usize> = Column::new("opinion_token");
+const ASPECT_TOKEN: Column<usize> = Column::new("aspect_token");
+
+/// Pairs each opinion term with the aspect terms near it in the parse, and counts the patterns of
+/// the paths between them (Klein et al. 2022).
+///
+/// A pattern lists the edge labels from the opinion term to the aspect term, with `^-1` on a step
+/// from a dependent to its head: `["OT", "acomp^-1", "*", "nsubj", "AT"]`. The path is the
+/// shortest between any of their tokens. Ties go to the earliest opinion token, then the earliest
+/// aspect token, the earliest tokens on the way, a step from head to dependent, and the first
+/// label in alphabetical order. Terms that share a token are not a pair.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Patterns {
+    /// The label of the spans that are opinion terms.
+    opinion: String,
+    /// The label of the spans that are aspect terms.
+    aspect: String,
+    /// The most edges that the path of a pair may have.
+    max_length: usize,
+}
+
+impl Default for Patterns {
+    fn default() -> Self {
+        Self { opinion: "OP".to_owned(), aspect: "ASP".to_owned(), max_length: 2 }
+    }
+}
+
+struct Pair<'a> {
+    row: usize,
+    opinion: &'a Span,
+    aspect: &'a Span,
+    path: Path<'a>,
+}
+
+impl Patterns {
+    fn pairs<'a>(
+        &self,
+        row: usize,
+        tokens: usize,
+        spans: &'a [Span],
+        edges: &'a [Edge],
+    ) -> Result<Vec<Pair<'a>>> {
+        let labelled = |label: &str| -> Result<Vec<(&'a Span, Range<usize>)>> {
+            let mut chosen: Vec<&Span> = spans.iter().filter(|span| span.label == label).collect();
+            chosen.sort();
+            chosen.dedup();
+            chosen.into_iter().map(|span| Ok((span, span.within(tokens)?))).collect()
+        };
+        let (opinions, aspects) = (labelled(&self.opinion)?, labelled(&self.aspect)?);
+        if opinions.is_empty() || aspects.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        let graph = Graph::new(tokens, edges)?;
+        let mut pairs = Vec::new();
+        for (opinion, sources) in opinions {
+            let sources: Vec<_> = sources.map(|from| graph.reach(from, self.max_length)).collect();
+            for (aspect, targets) in aspects.iter().cloned() {
+                if aspect.end <= opinion.start || opinion.end <= aspect.start {
+                    let path = shortest_path(&sources, targets);
+                    pairs.extend(path.map(|path| Pair { row, opinion, aspect, path }));
+                }
+            }
+        }
+        Ok(pairs)
+    }
+}
+
+impl Stage for Patterns {
+    const NAME: &'static str = "patterns";
+
+    fn signature(&self) -> Result<Signature> {
+        if self.max_length == 0 {
+            return Err(Error::parameter("max_length", "a path has at least one edge")
+                .hint("the paper uses 2"));
+        }
+        if self.opinion == self.aspect {
+            let message = format!("`{}` cannot label both opinions and aspects", self.aspect);
+            return Err(Error::parameter("aspect", message).hint("the defaults are `OP` and `ASP`"));
+        }
+        let corpus = fields![DOC, SENTENCE, DOMAIN, TOKENS, SPANS, EDGES];
+        let pairs = fields![
+            DOC,
+            SENTENCE,
+            DOMAIN,
+            OPINION,
+            ASPECT,
+            PATTERN,
+            LENGTH,
+            OPINION_SPAN,
+            ASPECT_SPAN,
+            OPINION_TOKEN,
+            ASPECT_TOKEN
+        ];
+        Ok(Signature::new()
+            .input("corpus", InputKind::Table(corpus), "Parsed sentences with gold spans.")
+            .output(
+                "patterns",
+                OutputKind::Merged(fields![PATTERN, DOMAIN, COUNT]),
+                "How many pairs of each domain have each pattern, the commonest first.",
+            )
+            .output(
+                "pairs",
+                OutputKind::Table(pairs),
+                "One row a pair. Its path has `length` edges, from `opinion_token` to `aspect_token`.",
+            )
+            .per_document("corpus"))
+    }
+
+    fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
+        let corpus = inputs.table("corpus")?;
+        let (docs, positions) = (corpus.get(DOC)?, corpus.get(SENTENCE)?);
+        let (domains, tokens) = (corpus.get(DOMAIN)?, corpus.get(TOKENS)?);
+        let (spans, edges) = (corpus.get(SPANS)?, corpus.get(EDGES)?);
+        let mut pairs = Vec::new();
+        for row in 0..corpus.rows() {
+            let found = self.pairs(row, tokens[row].len(), &spans[row], &edges[row]);
+            pairs.extend(found.map_err(|error| {
+                error.at(format!("sentence {} of `{}`", positions[row], docs[row]))
+            })?);
+        }
+
+        let words =
+            |row: usize, span: &Span| normalise_term(&tokens[row][span.start..span.end].join(" "));
+        let each = || pairs.iter();
+        let pairs = table![
+            DOC => each().map(|pair| docs[pair.row].clone()).collect(),
+            SENTENCE => each().map(|pair| positions[pair.row]).collect(),
+            DOMAIN => each().map(|pair| domains[pair.row].clone()).collect(),
+            OPINION => each().map(|pair| words(pair.row, pair.opinion)).collect(),
+            ASPECT => each().map(|pair| words(pair.row, pair.aspect)).collect(),
+            PATTERN => each().map(|pair| pair.path.pattern()).collect(),
+            LENGTH => each().map(|pair| pair.path.length()).collect(),
+            OPINION_SPAN => each().map(|pair| pair.opinion.clone()).collect(),
+            ASPECT_SPAN => each().map(|pair| pair.aspect.clone()).collect(),
+            OPINION_TOKEN => each().map(|pair| pair.path.from).collect(),
+            ASPECT_TOKEN => each().map(|pair| pair.path.to).collect(),
+        ]?;
+        let patterns = tally(&pairs, vec![1; pairs.rows()])?;
+        Ok(Outputs::new().with("patterns", patterns).with("pairs", pairs))
+    }
+
+    fn merge(&self, _: &str, chunks: Table) -> Result<Table> {
+        // No chunks at all make a table without columns.
+        if chunks.rows() == 0 {
+            return Ok(Table::empty(fields![PATTERN, DOMAIN, COUNT].into()));
+        }
+        tally(&chunks, chunks.get(COUNT)?)
+    }
+}
+
+/// Sums the rows' `counts` by domain and pattern.
+fn tally(rows: &Table, counts: Vec<usize>) -> Result<Table> {
+    let mut totals: BTreeMap<(String, String), usize> = BTreeMap::new();
+    for (key, count) in rows.get(DOMAIN)?.into_iter().zip(rows.get(PATTERN)?).zip(counts) {
+        *totals.entry(key).or_default() += count;
+    }
+    let mut ranked: Vec<_> = totals
+        .into_iter()
+        .map(|((domain, pattern), sum)| (domain, Reverse(sum), pattern))
+        .collect();
+    ranked.sort_unstable();
+    let (domains, counts, patterns): (Vec<_>, Vec<_>, Vec<_>) =
+        ranked.into_iter().map(|(domain, Reverse(sum), pattern)| (domain, sum, pattern)).collect();
+    table![PATTERN => patterns, DOMAIN => domains, COUNT => counts]
+}
