@@ -11,8 +11,8 @@ use termflow_neural::{
 
 use bridge::{Exclusive, matrix, tensor, with_values};
 
-/// About 6 GB of a base model's activations.
-const PIECES_PER_GPU_PASS: usize = 16384;
+/// A base model keeps 4 to 9 GB of activations for these, the more the longer its windows.
+const PIECES_PER_GPU_PASS: usize = 8192;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Torch {

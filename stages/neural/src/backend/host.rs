@@ -8,7 +8,7 @@ use crate::Seed;
 
 pub(super) const BLOCK: usize = 1 << 14;
 
-/// Enough for a matrix product to run at full speed, and about 1 GB of a base model's activations.
+/// Enough for a matrix product to run at full speed. A base model keeps 1 to 3 GB for these.
 pub const PIECES_PER_PASS: usize = 2048;
 
 /// One pass over the four arrays.
