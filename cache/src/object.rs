@@ -1,0 +1,105 @@
+use std::{
+    fs::{self, File},
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Digest, Durability, Error, Result, Store,
+    error::{At, if_found},
+    store::with_parent,
+};
+
+/// Some bytes, by their digest and length.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Object {
+    pub digest: Digest,
+    pub size: u64,
+}
+
+impl Object {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self { digest: Digest::of(bytes), size: bytes.len() as u64 }
+    }
+}
+
+/// Copies a stream and names the very bytes that were copied.
+pub fn copy_hashed(mut from: impl Read, to: impl Write) -> io::Result<Object> {
+    struct Tee<W>(W, blake3::Hasher);
+    impl<W: Write> Write for Tee<W> {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.write_all(bytes)?;
+            self.1.write(bytes)
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            self.0.flush()
+        }
+    }
+    // BLAKE3 needs long slices to use its widest instructions.
+    let mut tee = io::BufWriter::with_capacity(1 << 16, Tee(to, blake3::Hasher::new()));
+    let size = io::copy(&mut from, &mut tee)?;
+    tee.flush()?;
+    Ok(Object { digest: tee.get_ref().1.finalize().into(), size })
+}
+
+impl Store {
+    pub(crate) fn object_path(&self, digest: Digest) -> PathBuf {
+        self.sharded("objects", digest)
+    }
+
+    /// Whether the object is there with the right size. Its content is checked when it is read.
+    pub fn contains(&self, object: Object) -> bool {
+        fs::metadata(self.object_path(object.digest)).is_ok_and(|found| found.len() == object.size)
+    }
+
+    pub fn put(&self, bytes: &[u8]) -> Result<Object> {
+        let object = Object::of(bytes);
+        if !self.contains(object) {
+            self.write(&self.object_path(object.digest), bytes, Durability::Lazy)?;
+        }
+        Ok(object)
+    }
+
+    /// Stores a copy of a stream, so that whoever still holds the original cannot change the object.
+    pub fn put_stream(&self, from: impl Read) -> Result<Object> {
+        let draft = self.temporary_path()?;
+        let object =
+            File::create_new(&draft).and_then(|file| copy_hashed(from, file)).at(&draft)?;
+        let path = self.object_path(object.digest);
+        if self.contains(object) {
+            fs::remove_file(&draft).at(&draft)?;
+        } else {
+            with_parent(&path, || fs::rename(&draft, &path))?;
+        }
+        Ok(object)
+    }
+
+    pub fn read(&self, object: Object) -> Result<Vec<u8>> {
+        let path = self.object_path(object.digest);
+        match if_found(fs::read(&path)).at(&path)? {
+            Some(bytes) if Object::of(&bytes) == object => Ok(bytes),
+            _ => Err(self.discard(object)),
+        }
+    }
+
+    /// Writes the object to a new file. After an error, that file is not to be used.
+    pub fn copy_to(&self, object: Object, destination: &Path) -> Result<()> {
+        let path = self.object_path(object.digest);
+        let Some(file) = if_found(File::open(&path)).at(&path)? else {
+            return Err(self.discard(object));
+        };
+        let copy = with_parent(destination, || File::create(destination))?;
+        if copy_hashed(file, copy).at(destination)? == object {
+            Ok(())
+        } else {
+            Err(self.discard(object))
+        }
+    }
+
+    fn discard(&self, object: Object) -> Error {
+        let path = self.object_path(object.digest);
+        if_found(fs::remove_file(&path)).at(&path).err().unwrap_or(Error::Damaged(object.digest))
+    }
+}

@@ -1,0 +1,157 @@
+//! The store's folders, and the locks that let processes share them.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use crate::{
+    Digest, Durability, Result,
+    error::{At, if_found},
+};
+
+/// The stored format's version. A later format gets a folder of its own and migrates from this one.
+const FORMAT: &str = "v1";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// For runs, which only add.
+    Shared,
+    /// For clean-up. It waits for runs to end, and they wait for it.
+    Exclusive,
+}
+
+pub struct Store {
+    root: PathBuf,
+    /// Made on first use: a run with nothing to do needs none.
+    temporary: Mutex<Option<Temporary>>,
+    next_name: AtomicU64,
+    _lock: File,
+}
+
+/// One process's temporary folder. While the lock is held, nobody sweeps it.
+struct Temporary {
+    folder: PathBuf,
+    _lock: File,
+}
+
+impl Store {
+    /// Opens the store in `folder`, creating it if need be. `waiting` is called before blocking.
+    pub fn open(folder: &Path, access: Access, waiting: impl FnOnce()) -> Result<Self> {
+        let root = std::path::absolute(folder).at(folder)?.join(FORMAT);
+        let path = root.join("lock");
+        let file = open_lock(&path)?;
+        let attempt =
+            if access == Access::Shared { file.try_lock_shared() } else { file.try_lock() };
+        if !acquired(attempt).at(&path)? {
+            waiting();
+            if access == Access::Shared { file.lock_shared() } else { file.lock() }.at(&path)?;
+        }
+        Ok(Self { root, temporary: Mutex::new(None), next_name: AtomicU64::new(0), _lock: file })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub(crate) fn sharded(&self, area: &str, digest: Digest) -> PathBuf {
+        let hex = digest.to_string();
+        self.root.join(format!("{area}/{}/{hex}", &hex[..2]))
+    }
+
+    /// An unused path on the store's file system. Whatever is put there goes when this process
+    /// ends or, if it is killed, when the next one needs such a path.
+    pub fn temporary_path(&self) -> Result<PathBuf> {
+        let mut temporary = self.temporary.lock().unwrap_or_else(PoisonError::into_inner);
+        let temporary = match &mut *temporary {
+            Some(temporary) => temporary,
+            absent => absent.insert(self.new_temporary()?),
+        };
+        Ok(temporary.folder.join(self.next_name.fetch_add(1, Ordering::Relaxed).to_string()))
+    }
+
+    fn new_temporary(&self) -> Result<Temporary> {
+        let area = self.root.join("tmp");
+        // Keeps a sweep from seeing a folder whose owner has not locked it yet.
+        let _turn = lock(&self.root.join("tmp.lock"))?;
+        fs::create_dir_all(&area).at(&area)?;
+        for entry in fs::read_dir(&area).at(&area)?.flatten() {
+            if open_lock(&entry.path().join("lock")).is_ok_and(|file| file.try_lock().is_ok()) {
+                remove_folder(&entry.path());
+            }
+        }
+        let folder = tempfile::tempdir_in(&area).at(&area)?.keep();
+        Ok(Temporary { _lock: lock(&folder.join("lock"))?, folder })
+    }
+
+    /// Removes this process's temporary files now, for exits that run no destructors.
+    pub fn clean_up(&self) {
+        if let Some(temporary) =
+            self.temporary.lock().unwrap_or_else(PoisonError::into_inner).as_ref()
+        {
+            remove_folder(&temporary.folder);
+        }
+    }
+
+    /// Replaces `path`, in the store, all at once.
+    pub(crate) fn write(&self, path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
+        let draft = self.temporary_path()?;
+        let mut file = File::create_new(&draft).at(&draft)?;
+        file.write_all(bytes).at(path)?;
+        if durability == Durability::Synced {
+            file.sync_all().at(path)?;
+        }
+        with_parent(path, || fs::rename(&draft, path))?;
+        if durability == Durability::Synced { sync_parent(path) } else { Ok(()) }
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.clean_up();
+    }
+}
+
+/// Runs `create`, and again after making `path`'s folder if that was missing.
+pub(crate) fn with_parent<T>(path: &Path, create: impl Fn() -> io::Result<T>) -> Result<T> {
+    if let Some(created) = if_found(create()).at(path)? {
+        return Ok(created);
+    }
+    path.parent().map_or(Ok(()), fs::create_dir_all).at(path)?;
+    create().at(path)
+}
+
+pub(crate) fn sync_parent(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all()).at(path)
+}
+
+pub(crate) fn open_lock(path: &Path) -> Result<File> {
+    with_parent(path, || {
+        File::options().read(true).write(true).create(true).truncate(false).open(path)
+    })
+}
+
+/// The kernel drops the lock when the process dies, so there is never anything to unlock.
+pub(crate) fn lock(path: &Path) -> Result<File> {
+    let file = open_lock(path)?;
+    file.lock().at(path)?;
+    Ok(file)
+}
+
+pub(crate) fn acquired(attempt: Result<(), TryLockError>) -> io::Result<bool> {
+    match attempt {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+/// What stays behind is garbage that a later sweep takes, so a failure is no error.
+pub(crate) fn remove_folder(folder: &Path) {
+    let _ = fs::remove_dir_all(folder);
+}

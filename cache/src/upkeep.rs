@@ -1,0 +1,208 @@
+//! Counting, verifying and collecting.
+
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use walkdir::WalkDir;
+
+use crate::{
+    Digest, Links, Result, Store, copy_hashed,
+    error::{At, if_found},
+    store::remove_folder,
+};
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Stats {
+    pub records: usize,
+    pub objects: usize,
+    pub projects: usize,
+    pub bytes: u64,
+}
+
+#[derive(Debug, Default)]
+pub struct Verified {
+    pub checked: usize,
+    /// Files that did not match their digest, or records that had lost an object. They are removed.
+    pub damaged: Vec<PathBuf>,
+}
+
+/// What to keep besides the results of each project's latest run, which always stay.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Retention {
+    pub max_age: Option<Duration>,
+    pub max_bytes: Option<u64>,
+}
+
+#[derive(Debug)]
+pub struct Collected {
+    pub freed_bytes: u64,
+    pub kept_bytes: u64,
+}
+
+struct Found {
+    path: PathBuf,
+    size: u64,
+    modified: SystemTime,
+}
+
+impl Found {
+    fn digest(&self) -> Option<Digest> {
+        self.path.file_stem()?.to_str()?.parse().ok()
+    }
+}
+
+/// The records and objects that a collection has chosen so far.
+#[derive(Default)]
+struct Kept {
+    records: HashSet<Digest>,
+    objects: HashSet<Digest>,
+    bytes: u64,
+}
+
+impl Store {
+    /// The files of an area. One that another process removes meanwhile is left out.
+    fn files(&self, area: &str) -> Vec<Found> {
+        let found = |entry: walkdir::DirEntry| {
+            let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
+            Some(Found {
+                path: entry.into_path(),
+                size: metadata.len(),
+                modified: metadata.modified().ok()?,
+            })
+        };
+        WalkDir::new(self.root().join(area)).into_iter().flatten().filter_map(found).collect()
+    }
+
+    fn bytes(&self, area: &str) -> u64 {
+        self.files(area).iter().map(|file| file.size).sum()
+    }
+
+    pub fn stats(&self) -> Result<Stats> {
+        let (records, objects) = (self.files("records").len(), self.files("objects").len());
+        Ok(Stats { records, objects, projects: self.projects()?.len(), bytes: self.bytes("") })
+    }
+
+    /// Reads everything, and removes what is damaged, so that the next run recomputes it.
+    pub fn verify(&self) -> Result<Verified> {
+        let mut verified = Verified::default();
+        let mut judge = |file: Found, whole: bool| {
+            verified.checked += 1;
+            if !whole {
+                if_found(fs::remove_file(&file.path)).at(&file.path)?;
+                verified.damaged.push(file.path);
+            }
+            Ok::<_, crate::Error>(())
+        };
+        for file in self.files("objects") {
+            let object = File::open(&file.path)
+                .and_then(|bytes| copy_hashed(bytes, io::sink()))
+                .at(&file.path)?;
+            let whole = file.digest() == Some(object.digest);
+            judge(file, whole)?;
+        }
+        for file in self.files("records") {
+            let record = file.digest().map(|key| self.load(key)).transpose()?.flatten();
+            judge(
+                file,
+                record.is_some_and(|(links, _)| {
+                    links.objects.iter().all(|object| self.contains(*object))
+                }),
+            )?;
+        }
+        Ok(verified)
+    }
+
+    /// Removes what `retention` does not cover, least recently used first. Open the store with
+    /// [`Access::Exclusive`](crate::Access::Exclusive).
+    pub fn collect(&self, retention: Retention) -> Result<Collected> {
+        let before = self.bytes("");
+        let expired = |time: SystemTime| {
+            retention.max_age.is_some_and(|age| time.elapsed().is_ok_and(|old| old >= age))
+        };
+        let too_big = |bytes: u64| retention.max_bytes.is_some_and(|limit| bytes > limit);
+
+        let mut files = self.files("records");
+        files.sort_by_key(|file| Reverse(file.modified));
+        let mut records = HashMap::new();
+        for (key, size) in files.iter().filter_map(|file| Some((file.digest()?, file.size))) {
+            records.extend(self.load(key)?.map(|(links, _)| (key, (links, size))));
+        }
+
+        let mut kept = Kept { bytes: self.bytes("projects"), ..Kept::default() };
+        for project in self.projects()? {
+            let roots = project.roots()?;
+            // A file may be missing because its disk is not mounted, so age must agree.
+            if Path::new(&roots.owner).exists() || !expired(project.last_used()?) {
+                kept.add(kept.closure(roots.keys.into_iter().collect(), &records));
+            }
+        }
+
+        // Checkpoints are hours of work that no record speaks for yet.
+        let checkpoints = self.files("work");
+        let checkpoint_bytes: u64 = checkpoints.iter().map(|file| file.size).sum();
+        if too_big(kept.bytes + checkpoint_bytes)
+            || checkpoints.iter().all(|file| expired(file.modified))
+        {
+            remove_folder(&self.root().join("work"));
+        } else {
+            kept.bytes += checkpoint_bytes;
+        }
+
+        for key in files.iter().take_while(|file| !expired(file.modified)).filter_map(Found::digest)
+        {
+            let more = kept.closure(vec![key], &records);
+            if too_big(kept.bytes + more.bytes) {
+                break;
+            }
+            kept.add(more);
+        }
+
+        // Records go first: if this is killed, no record is left without its objects.
+        let unkept = |file: &Found, kept: &HashSet<Digest>| {
+            !file.digest().is_some_and(|digest| kept.contains(&digest))
+        };
+        let records = files.into_iter().filter(|file| unkept(file, &kept.records));
+        let logs = self.files("logs").into_iter().filter(|file| unkept(file, &kept.records));
+        let objects = self.files("objects").into_iter().filter(|file| unkept(file, &kept.objects));
+        for file in records.chain(logs).chain(objects) {
+            fs::remove_file(&file.path).at(&file.path)?;
+        }
+        remove_folder(&self.root().join("tmp"));
+
+        let kept_bytes = self.bytes("");
+        Ok(Collected { freed_bytes: before.saturating_sub(kept_bytes), kept_bytes })
+    }
+}
+
+impl Kept {
+    /// What keeping `keys` would add.
+    fn closure(&self, mut keys: Vec<Digest>, records: &HashMap<Digest, (Links, u64)>) -> Kept {
+        let mut more = Kept::default();
+        while let Some(key) = keys.pop() {
+            let Some((links, size)) = records.get(&key) else { continue };
+            if self.records.contains(&key) || !more.records.insert(key) {
+                continue;
+            }
+            more.bytes += size;
+            keys.extend(&links.records);
+            for object in &links.objects {
+                if !self.objects.contains(&object.digest) && more.objects.insert(object.digest) {
+                    more.bytes += object.size;
+                }
+            }
+        }
+        more
+    }
+
+    fn add(&mut self, more: Kept) {
+        self.records.extend(more.records);
+        self.objects.extend(more.objects);
+        self.bytes += more.bytes;
+    }
+}
