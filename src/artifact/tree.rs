@@ -1,0 +1,172 @@
+use std::{
+    fs::{self, File},
+    io,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use serde::{Deserialize, Serialize};
+use termflow_api::SourceFile;
+use termflow_cache::{Digest, Object, Store, copy_hashed};
+use walkdir::WalkDir;
+
+use crate::error::{At, Diagnostic, Result};
+
+/// Named files: a single file, a folder, or a list of those.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Tree {
+    /// In the order of their names.
+    pub files: Vec<Entry>,
+    /// The paths that a command's variable lists. A whole folder is `""`.
+    pub roots: Vec<String>,
+    #[serde(skip)]
+    digest: OnceLock<Digest>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: String,
+    pub object: Object,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub executable: bool,
+    #[serde(skip)]
+    pub whereabouts: Whereabouts,
+}
+
+#[derive(Debug, Clone, Default)]
+pub enum Whereabouts {
+    #[default]
+    Store,
+    /// In the store, from the archive, repository or model of this name.
+    Unpacked(Arc<str>),
+    /// A user's file, which may have changed since it was hashed.
+    Disk(PathBuf),
+}
+
+impl Tree {
+    pub fn new(mut files: Vec<Entry>, roots: Vec<String>) -> Self {
+        files.sort_by(|a, b| a.name.cmp(&b.name));
+        Self { files, roots, digest: OnceLock::new() }
+    }
+
+    pub fn folder(files: Vec<Entry>) -> Self {
+        Self::new(files, vec![String::new()])
+    }
+
+    pub fn file(entry: Entry) -> Self {
+        let roots = vec![entry.name.clone()];
+        Self::new(vec![entry], roots)
+    }
+
+    /// Stores a copy of everything below `folder`.
+    pub fn store_folder(store: &Store, folder: &Path) -> Result<Self> {
+        let mut files = Vec::new();
+        for found in WalkDir::new(folder).follow_links(true) {
+            let found = found.map_err(Diagnostic::system)?;
+            if found.file_type().is_file() {
+                files.push(Entry::store_file(
+                    store,
+                    found.path(),
+                    Self::name_of(found.path(), folder)?,
+                )?);
+            }
+        }
+        Ok(Self::folder(files))
+    }
+
+    /// The name of a file below `folder`.
+    pub fn name_of(path: &Path, folder: &Path) -> Result<String> {
+        let name = path.strip_prefix(folder).ok().and_then(Path::to_str).map(str::to_owned);
+        Ok(name.ok_or_else(|| {
+            Diagnostic::input("this name is not UTF-8").at(path.display()).hint("rename the file")
+        })?)
+    }
+
+    /// The file, if the tree stands for a single one.
+    pub fn as_file(&self) -> Option<&Entry> {
+        let [root] = self.roots.as_slice() else { return None };
+        self.files.iter().find(|entry| entry.name == *root)
+    }
+
+    pub fn with_files(&self, files: Vec<Entry>) -> Self {
+        Self::new(files, self.roots.clone())
+    }
+
+    pub fn digest(&self) -> Result<Digest> {
+        if let Some(digest) = self.digest.get() {
+            return Ok(*digest);
+        }
+        let digest = Digest::of_json(self)?;
+        Ok(*self.digest.get_or_init(|| digest))
+    }
+
+    /// Copies the files into `folder`, and describes what was really copied.
+    pub fn copy_to(&self, store: &Store, folder: &Path) -> Result<Self> {
+        let mut copied = Vec::new();
+        for entry in &self.files {
+            copied.extend(entry.copy_to(store, &folder.join(&entry.name))?);
+        }
+        if copied.is_empty() {
+            fs::create_dir_all(folder).at(folder)?;
+        }
+        Ok(self.with_files(copied))
+    }
+}
+
+impl Entry {
+    pub fn stored(name: String, object: Object, mode: u32) -> Self {
+        Self { name, object, executable: mode & 0o100 != 0, whereabouts: Whereabouts::Store }
+    }
+
+    pub fn store_file(store: &Store, path: &Path, name: String) -> Result<Self> {
+        let file = File::open(path).at(path)?;
+        let mode = file.metadata().at(path)?.permissions().mode();
+        Ok(Self::stored(name, store.put_stream(file)?, mode))
+    }
+
+    /// How messages name it.
+    pub fn shown(&self) -> String {
+        match &self.whereabouts {
+            Whereabouts::Store => self.name.clone(),
+            Whereabouts::Unpacked(source) => format!("{source}/{}", self.name),
+            Whereabouts::Disk(path) => path.display().to_string(),
+        }
+    }
+
+    /// The content, with an entry for what was really read. `None` if the file has gone.
+    pub fn load(&self, store: &Store) -> Result<Option<(Entry, SourceFile)>> {
+        let (object, bytes) = match &self.whereabouts {
+            Whereabouts::Disk(path) => match fs::read(path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+                bytes => bytes.map(|bytes| (Object::of(&bytes), bytes)).at(path)?,
+            },
+            _ => (self.object, store.read(self.object)?),
+        };
+        Ok(Some((
+            Self { object, ..self.clone() },
+            SourceFile { name: self.name.clone(), shown: self.shown(), bytes },
+        )))
+    }
+
+    /// As [`Entry::load`], into a new file.
+    pub fn copy_to(&self, store: &Store, destination: &Path) -> Result<Option<Entry>> {
+        let object = match &self.whereabouts {
+            Whereabouts::Disk(path) => {
+                let file = match File::open(path) {
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+                    file => file.at(path)?,
+                };
+                destination.parent().map_or(Ok(()), fs::create_dir_all).at(destination)?;
+                File::create(destination)
+                    .and_then(|copy| copy_hashed(file, copy))
+                    .at(destination)?
+            }
+            _ => store.copy_to(self.object, destination).map(|()| self.object)?,
+        };
+        if self.executable {
+            fs::set_permissions(destination, fs::Permissions::from_mode(0o755)).at(destination)?;
+        }
+        Ok(Some(Self { object, ..self.clone() }))
+    }
+}

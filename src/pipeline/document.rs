@@ -1,0 +1,267 @@
+//! A pipeline's YAML text: parsing it within limits, and finding the line of a mistake.
+
+use std::{
+    cell::Cell,
+    fmt,
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::{Map, Value};
+use termflow_api::decode_text;
+
+use super::fault::Fault;
+use crate::error::{Diagnostic, Error, Result};
+
+const MAX_FILE_BYTES: usize = 8 << 20;
+/// The scanner takes time in the square of this depth, before it applies its own limit.
+const MAX_BRACKET_DEPTH: usize = 1000;
+
+/// What is left of the 64 MiB that values may take once aliases or `${...}` are expanded.
+pub struct Budget(Cell<usize>);
+
+impl Budget {
+    pub const VALUE_BYTES: usize = size_of::<Value>();
+
+    pub fn new() -> Self {
+        Self(Cell::new(64 << 20))
+    }
+
+    pub fn spend(&self, bytes: usize) -> Result<(), &'static str> {
+        let left = self
+            .0
+            .get()
+            .checked_sub(bytes)
+            .ok_or("this expands to more than the limit of 64 MiB")?;
+        self.0.set(left);
+        Ok(())
+    }
+}
+
+pub struct Document {
+    pub path: PathBuf,
+    text: String,
+}
+
+impl Document {
+    pub fn read(path: &Path) -> Result<(Self, Value)> {
+        let refuse = |message: &dyn fmt::Display, hint| {
+            Error::Invalid(Diagnostic::input(message).at(path.display()).hint(hint))
+        };
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| refuse(&error, "give the path of a pipeline's YAML file"))?;
+        if bytes.len() > MAX_FILE_BYTES {
+            return Err(refuse(
+                &"a pipeline file is limited to 8 MiB",
+                "write similar stages once, with `matrix`",
+            ));
+        }
+        let shown = path.display().to_string();
+        let text = decode_text(&bytes, &shown).map_err(Error::Invalid)?;
+        let value = parse(&text, &shown).map_err(Error::Invalid)?;
+        Ok((Self { path: path.to_owned(), text }, value))
+    }
+
+    /// The folder that its relative paths start at.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    pub fn locate(&self, fault: Fault) -> Diagnostic {
+        // Part of the path may lie inside a parameter's value, or name a key that is missing.
+        let line = (1..=fault.path.len()).rev().find_map(|depth| {
+            let error = Seek(&fault.path[..depth])
+                .deserialize(serde_yaml::Deserializer::from_str(&self.text))
+                .err()?;
+            error
+                .location()
+                .filter(|_| error.to_string().contains(FOUND))
+                .map(|location| location.line())
+        });
+        let mut diagnostic =
+            fault.diagnostic.at(format!("{}:{}", self.path.display(), line.unwrap_or(1)));
+        if !fault.path.is_empty() {
+            diagnostic.message = format!("{}: {}", fault.path.join("."), diagnostic.message);
+        }
+        diagnostic
+    }
+}
+
+pub fn parse(text: &str, shown: &str) -> Result<Value, Diagnostic> {
+    let depth = |depth: usize, byte| match byte {
+        b'[' | b'{' => (depth < MAX_BRACKET_DEPTH).then_some(depth + 1),
+        b']' | b'}' => Some(depth.saturating_sub(1)),
+        _ => Some(depth),
+    };
+    if text.bytes().try_fold(0, depth).is_none() {
+        return Err(Diagnostic::input(format!(
+            "brackets are nested beyond the limit of {MAX_BRACKET_DEPTH}"
+        ))
+        .at(shown));
+    }
+    Build(&Budget::new()).deserialize(serde_yaml::Deserializer::from_str(text)).map_err(|error| {
+        let line = error.location().map_or(1, |location| location.line());
+        let source = text.lines().nth(line - 1).unwrap_or_default();
+        let message = error.to_string();
+        let hint = if message.contains("limit") {
+            "use fewer or smaller aliases; `matrix` writes similar stages once"
+        } else if message.contains("twice") {
+            "remove or rename one of them"
+        } else if source.contains('\t') {
+            "indent with spaces, not tabs"
+        } else if source.contains("${") {
+            "inside `{...}` or `[...]`, put a value with `${name}` in quotes"
+        } else {
+            "check the indentation, and quote a value that contains `: ` or starts with a quote, `*`, `!` or a bracket"
+        };
+        Diagnostic::input(message).at(format!("{shown}:{line}")).hint(hint)
+    })
+}
+
+/// Builds a value, refusing a repeated key and stopping as soon as the budget is spent.
+#[derive(Clone, Copy)]
+struct Build<'a>(&'a Budget);
+
+impl<'de> DeserializeSeed<'de> for Build<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        self.0.spend(Budget::VALUE_BYTES).map_err(de::Error::custom)?;
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Build<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text, a number, a list or a map")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_none<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    /// A digest made of digits alone.
+    fn visit_u128<E>(self, value: u128) -> Result<Value, E> {
+        Ok(value.to_string().into())
+    }
+
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Value, E> {
+        if value.is_finite() { Ok(value.into()) } else { Err(E::custom("a number must be finite")) }
+    }
+
+    fn visit_str<E: de::Error>(self, value: &str) -> Result<Value, E> {
+        self.0.spend(value.len()).map_err(E::custom)?;
+        Ok(value.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| items.next_element_seed(self).transpose()).collect()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let mut map = Map::new();
+        while let Some(key) = entries.next_key_seed(Key(&|key| {
+            map.contains_key(key).then(|| format!("`{key}` is given twice"))
+        }))? {
+            self.0.spend(Budget::VALUE_BYTES + key.len()).map_err(de::Error::custom)?;
+            map.insert(key, entries.next_value_seed(self)?);
+        }
+        // YAML's merge key: `<<: *defaults` supplies the keys that the map lacks.
+        for defaults in map.shift_remove("<<").into_iter().flat_map(super::spec::one_or_many) {
+            let Value::Object(defaults) = defaults else {
+                return Err(de::Error::custom("`<<` takes a map"));
+            };
+            for (key, value) in defaults {
+                map.entry(key).or_insert(value);
+            }
+        }
+        Ok(map.into())
+    }
+}
+
+/// Reads a map's key, and fails there, so that the error has its line, if the function objects.
+struct Key<'a>(&'a dyn Fn(&str) -> Option<String>);
+
+impl<'de> DeserializeSeed<'de> for Key<'_> {
+    type Value = String;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<String, D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for Key<'_> {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a key")
+    }
+
+    fn visit_str<E: de::Error>(self, key: &str) -> Result<String, E> {
+        self.0(key).map_or_else(|| Ok(key.to_owned()), |objection| Err(E::custom(objection)))
+    }
+}
+
+const FOUND: &str = "the place that was sought";
+
+/// Values have no positions, but errors do: this walks the text to a path and fails there.
+struct Seek<'a>(&'a [String]);
+
+impl<'de> DeserializeSeed<'de> for Seek<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Seek<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.0.is_empty() { FOUND } else { "a list or a map" })
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        let Some((step, rest)) = self.0.split_first() else { return Err(de::Error::custom(FOUND)) };
+        for _ in 0..step.parse().map_err(de::Error::custom)? {
+            items.next_element::<IgnoredAny>()?;
+        }
+        items.next_element_seed(Seek(rest)).map(drop)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
+        let Some((step, rest)) = self.0.split_first() else { return Err(de::Error::custom(FOUND)) };
+        while let Some(key) = entries
+            .next_key_seed(Key(&|key| (rest.is_empty() && key == step).then(|| FOUND.to_owned())))?
+        {
+            if key == *step {
+                return entries.next_value_seed(Seek(rest));
+            }
+            entries.next_value::<IgnoredAny>()?;
+        }
+        Ok(())
+    }
+}

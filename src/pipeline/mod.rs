@@ -1,0 +1,19 @@
+//! From YAML to a [`Plan`]. Every mistake that can be found without running anything is found here.
+
+mod actions;
+mod axes;
+mod document;
+mod fault;
+mod inputs;
+mod locations;
+mod order;
+mod plan;
+mod planner;
+pub mod shapes;
+pub mod spec;
+mod template;
+
+pub use axes::Axis;
+pub use plan::*;
+pub use planner::{Setting, load};
+pub use template::text_of;

@@ -1,0 +1,147 @@
+//! Follows tables' columns through the pipeline, so that a missing one is found before any task runs.
+
+use std::{collections::HashMap, sync::Arc};
+
+use termflow_api::{Field, Fields, InputKind, Table, suggest};
+use termflow_table::sql::Predicate;
+
+use super::{
+    Origin, Part, Shape, Task,
+    fault::{Checked, Fault, Under},
+    spec::InputSpec,
+};
+use crate::error::Diagnostic;
+
+/// Predicates that were checked against some columns: a grid repeats the same few.
+#[derive(Default)]
+pub struct Predicates(HashMap<(String, Option<Fields>), Arc<Predicate>>);
+
+/// Applies an input's `where` and `columns` to its part, and returns the shape that results.
+pub fn narrow(
+    part: &mut Part,
+    spec: InputSpec,
+    tasks: &[Task],
+    predicates: &mut Predicates,
+) -> Checked<Shape> {
+    let shape_of = |origin| match origin {
+        Origin::Source(_) => &Shape::Files,
+        Origin::Output { task, output } => &tasks[task].outputs[output].shape,
+    };
+    let Shape::Table(mut fields) =
+        union(part.members.iter().map(|member| shape_of(member.origin)))?
+    else {
+        let key = if spec.condition.is_some() { "where" } else { "columns" };
+        if spec.condition.is_some() || !spec.columns.is_empty() {
+            let hint = "read the files with a `read.` stage first, or narrow them with `glob`";
+            return Err(
+                Fault::new(format!("`{key}` needs a table, and this is files"), hint).under(key)
+            );
+        }
+        return Ok(Shape::Files);
+    };
+    if let Some(fields) = &mut fields {
+        let gained = part.folded.iter().filter(|(name, _)| fields.find(name).is_none());
+        *fields = gained
+            .map(|(name, kind)| Arc::new(kind.field(name)))
+            .chain(fields.iter().cloned())
+            .collect();
+    }
+    if let Some(condition) = spec.condition {
+        let key = (condition, fields.clone());
+        if !predicates.0.contains_key(&key) {
+            let predicate = Predicate::parse(&key.0).under("where")?;
+            fields.iter().try_for_each(|fields| predicate.check(fields)).under("where")?;
+            predicates.0.insert(key.clone(), Arc::new(predicate));
+        }
+        part.filter = predicates.0.get(&key).cloned();
+    }
+    if !spec.columns.is_empty() {
+        let columns: Vec<String> =
+            spec.columns.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect();
+        let project = |fields: Fields| {
+            columns.iter().map(|name| find(&fields, name).cloned()).collect::<Result<Fields, _>>()
+        };
+        fields = fields.map(project).transpose().under("columns")?;
+        part.columns = Some(columns);
+    }
+    Ok(Shape::Table(fields))
+}
+
+pub fn union<'a>(shapes: impl Iterator<Item = &'a Shape> + Clone) -> Checked<Shape> {
+    let tables = shapes.clone().filter_map(|shape| {
+        if let Shape::Table(fields) = shape { Some(fields.as_ref()) } else { None }
+    });
+    match (tables.clone().count(), shapes.count()) {
+        (0, _) => Ok(Shape::Files),
+        (tables, all) if tables < all => {
+            Err(Fault::new("this mixes tables and files", "give them separate inputs"))
+        }
+        _ => Ok(Shape::Table(tables.collect::<Option<Vec<_>>>().map(union_fields).transpose()?)),
+    }
+}
+
+/// The columns of a union of tables, matched by name.
+pub fn union_fields<'a>(
+    tables: impl IntoIterator<Item = &'a Fields>,
+) -> Result<Fields, Diagnostic> {
+    let mut all: Vec<Arc<Field>> = Vec::new();
+    for field in tables.into_iter().flatten() {
+        match all.iter().find(|known| known.name() == field.name()) {
+            None => all.push(field.clone()),
+            Some(known) if known.data_type() == field.data_type() => {}
+            Some(known) => {
+                let [first, second] =
+                    [known, field].map(|field| Table::type_name(field.data_type()));
+                let message = format!(
+                    "column `{}` holds {first} in one table and {second} in another",
+                    field.name()
+                );
+                return Err(Diagnostic::input(message)
+                    .hint("make the types agree, for instance with `cast` in a `sql` stage"));
+            }
+        }
+    }
+    Ok(all.into())
+}
+
+/// `fields` with those of a layer, which replace any of the same name.
+pub fn with_layer(fields: &Fields, layer: &[Field]) -> Checked<Fields> {
+    Ok(Table::empty(fields.clone()).join(&Table::empty(layer.to_vec().into()))?.fields().clone())
+}
+
+pub fn check_port(kind: &InputKind, shape: &Shape) -> Checked<()> {
+    match (kind, shape) {
+        (InputKind::Table(needed) | InputKind::WholeTable(needed), Shape::Table(fields)) => {
+            Ok(fields.iter().try_for_each(|fields| check_columns(needed, fields))?)
+        }
+        (InputKind::Files | InputKind::Folder, Shape::Files) => Ok(()),
+        (_, Shape::Files) => Err(Fault::new(
+            "this input takes a table, not files",
+            "read the files with a `read.` stage first",
+        )),
+        (_, Shape::Table(_)) => Err(Fault::new(
+            "this input takes files, not a table",
+            "give it a source, or another output: `stage.output`",
+        )),
+    }
+}
+
+pub fn check_columns(needed: &[Field], fields: &Fields) -> Result<(), Diagnostic> {
+    needed.iter().try_for_each(|needed| match find(fields, needed.name())?.data_type() {
+        found if found == needed.data_type() => Ok(()),
+        found => {
+            let [found, wanted] = [found, needed.data_type()].map(Table::type_name);
+            let message = format!("column `{}` holds {found}, not {wanted}", needed.name());
+            Err(Diagnostic::input(message)
+                .hint("`termflow stages NAME` lists the columns that a stage reads"))
+        }
+    })
+}
+
+pub fn find<'a>(fields: &'a Fields, name: &str) -> Result<&'a Arc<Field>, Diagnostic> {
+    fields.find(name).map(|(_, field)| field).ok_or_else(|| {
+        let hint = suggest(name, fields.iter().map(|field| field.name()))
+            .replace("choose from", "the table has");
+        Diagnostic::input(format!("no column `{name}`")).hint(hint)
+    })
+}

@@ -1,0 +1,190 @@
+//! Runs a built-in stage, on this thread or in a worker, whole or chunk by chunk.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::Path,
+    sync::{Arc, mpsc},
+    time::Instant,
+};
+
+use termflow_api::{
+    Context, Data, Field, InputKind, Inputs, OutputKind, Outputs, SourceFile, Table,
+};
+use termflow_cache::Store;
+
+use super::{
+    attempt::{Job, Produced},
+    chunked::{Chunked, Read},
+    recipe::Artifacts,
+    worker::Worker,
+};
+use crate::{
+    artifact::{
+        Artifact, StoredTable, Tree,
+        chunks::{self, Content},
+    },
+    error::{Diagnostic, Result},
+    pipeline::{Builtin, Task},
+};
+
+/// Loads all inputs but the per-document one.
+pub fn receive(
+    store: &Store,
+    task: &Task,
+    inputs: &mut Artifacts,
+    scratch: &Path,
+) -> Result<Inputs> {
+    let mut ports = Inputs::new();
+    for input in task.inputs.iter().filter(|input| !input.per_document) {
+        let Some(artifact) = inputs.get_mut(&input.port) else { continue };
+        let data: Data = match &*artifact {
+            Artifact::Table(table) => table.load(store)?.into(),
+            Artifact::Files(tree) if input.kind == Some(InputKind::Folder) => {
+                let folder = scratch.join("in").join(&input.port);
+                *artifact = tree.copy_to(store, &folder)?.into();
+                folder.into()
+            }
+            Artifact::Files(tree) => {
+                let (read, files) = load_files(store, tree)?;
+                *artifact = read.into();
+                files.into()
+            }
+        };
+        ports = ports.with(&input.port, data);
+    }
+    Ok(ports)
+}
+
+fn load_files(store: &Store, tree: &Tree) -> Result<(Tree, Vec<SourceFile>)> {
+    let loaded = tree.files.iter().filter_map(|entry| entry.load(store).transpose());
+    let (entries, files) = loaded.collect::<Result<(Vec<_>, Vec<_>)>>()?;
+    Ok((tree.with_files(entries), files))
+}
+
+pub fn execute(job: &Job, builtin: &Builtin, ports: Inputs) -> Result<Produced> {
+    let store = &job.engine.store;
+    let line = job.line.clone();
+    let context =
+        Arc::new(Context::new(job.scratch.to_owned(), job.claim.checkpoints(), move |event| {
+            line.event(event)
+        }));
+    let mut caller = Caller { job, builtin, context, worker: None };
+    let Some((port, input)) = job.per_document() else {
+        let outputs = caller.call(ports)?;
+        return Ok(Produced { outputs, device: caller.finish()?, ..Produced::default() });
+    };
+
+    let declared = job
+        .task
+        .inputs
+        .iter()
+        .find(|input| input.per_document)
+        .and_then(|input| input.kind.as_ref());
+    let cut = chunks::cut(store, input, |file| job.task.document_of(file))?;
+    let (mut chunked, mut done) = (Chunked::new(job), 0);
+    for chunk in cut.chunks {
+        let mut chunk = chunk?;
+        job.line.documents(done, cut.documents);
+        done += chunk.documents.len();
+        let Some(position) = chunked.look_up(&chunk)? else { continue };
+        let data: Data = match (&mut chunk.content, declared) {
+            (Content::Rows(table), Some(InputKind::Table(fields))) => {
+                project(table, fields)?.into()
+            }
+            (Content::Rows(table), _) => table.clone().into(),
+            (Content::Files(tree), _) => {
+                let files;
+                (*tree, files) = load_files(store, tree)?;
+                files.into()
+            }
+        };
+        let clock = Instant::now();
+        let outputs = caller.call(ports.clone().with(port, data))?;
+        chunked.fill(position, Read::of(&chunk)?, outputs, clock.elapsed())?;
+    }
+    let device = caller.finish()?;
+    let mut produced = Produced { device, ..chunked.finish(cut.documents)? };
+    for port in &builtin.signature.outputs {
+        if let (OutputKind::Merged(fields), Some(output)) =
+            (&port.kind, produced.outputs.get_mut(port.name))
+        {
+            let merged = builtin.stage.merge(port.name, output.table()?.load(store)?)?;
+            *output = StoredTable::store(store, &project(&merged, fields)?)?.into();
+        }
+    }
+    Ok(produced)
+}
+
+fn project(table: &Table, fields: &[Field]) -> Result<Table, Diagnostic> {
+    crate::pipeline::shapes::check_columns(fields, table.fields())?;
+    Table::new(
+        fields
+            .iter()
+            .map(|field| Ok((field.name(), table.array(field.name())?.clone())))
+            .collect::<Result<Vec<_>, Diagnostic>>()?,
+    )
+}
+
+struct Caller<'a> {
+    job: &'a Job<'a>,
+    builtin: &'a Builtin,
+    context: Arc<Context>,
+    /// Started at the first call: if every chunk is cached, none is needed.
+    worker: Option<Worker<'a>>,
+}
+
+impl Caller<'_> {
+    fn call(&mut self, inputs: Inputs) -> Result<Artifacts> {
+        let mut outputs = match &mut self.worker {
+            _ if !self.builtin.signature.in_worker => self.call_here(inputs)?,
+            Some(worker) => worker.call(&inputs)?,
+            none => none.insert(Worker::start(self.job, self.builtin)?).call(&inputs)?,
+        };
+        let store = &self.job.engine.store;
+        let mut stored = Artifacts::new();
+        for port in &self.builtin.signature.outputs {
+            let artifact = match (outputs.0.remove(port.name), &port.kind) {
+                (Some(Data::Folder(folder)), OutputKind::Folder) => {
+                    Tree::store_folder(store, &folder)?.into()
+                }
+                // The checks of later stages relied on the declared columns.
+                (
+                    Some(Data::Table(table)),
+                    OutputKind::Table(fields) | OutputKind::Layer { adds: fields, .. },
+                ) => StoredTable::store(store, &project(&table, fields)?)?.into(),
+                (Some(Data::Table(table)), _) => StoredTable::store(store, &table)?.into(),
+                _ => {
+                    return Err(Diagnostic::system(format!(
+                        "the stage did not give its output `{}`",
+                        port.name
+                    ))
+                    .into());
+                }
+            };
+            stored.insert(port.name.to_owned(), artifact);
+        }
+        Ok(stored)
+    }
+
+    fn call_here(&self, inputs: Inputs) -> Result<Outputs, Diagnostic> {
+        let (stage, context) = (self.builtin.stage.clone(), self.context.clone());
+        let run = move || {
+            catch_unwind(AssertUnwindSafe(|| stage.run(&inputs, &context))).unwrap_or_else(|_| {
+                Err(Diagnostic::system("the stage crashed")
+                    .hint("this is a bug in termflow: please report it"))
+            })
+        };
+        let Some(deadline) = self.job.deadline else { return run() };
+        // A thread cannot be killed, so one that overruns is left behind and its result ignored.
+        let (sender, receiver) = mpsc::channel();
+        std::thread::spawn(move || sender.send(run()).is_ok());
+        receiver
+            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            .map_err(|_| self.job.timed_out())?
+    }
+
+    /// Ends the worker, if there is one, and names its device.
+    fn finish(self) -> Result<Option<String>> {
+        self.worker.map(Worker::finish).transpose()
+    }
+}

@@ -1,0 +1,319 @@
+//! Brings a plan up to date: keys, the scheduler and the executors.
+
+mod attempt;
+mod builtin;
+mod chunked;
+mod command;
+mod each;
+mod explain;
+mod export;
+mod gather;
+mod machine;
+mod process;
+mod progress;
+mod recipe;
+mod scheduler;
+mod task;
+mod worker;
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    path::PathBuf,
+    sync::Arc,
+    time::Instant,
+};
+
+pub use explain::between_keys;
+pub use progress::{Reporter, say};
+pub use task::Outcome;
+use termflow_cache::{Digest, Store};
+
+use crate::{
+    artifact::{Artifact, StoredTable},
+    error::{At, Error, Result},
+    history::{Ending, History, Latest, RunLog, State, Status},
+    pipeline::{Action, Member, Origin, Part, Plan, Setting, TaskIndex},
+    sources::{Network, Resolver, Stamps, without_secrets},
+};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Mode {
+    Run,
+    /// Looks up what it can, and runs and downloads nothing.
+    Plan,
+    /// As `Plan`, but these tasks keep their latest result.
+    Accept(HashSet<TaskIndex>),
+}
+
+pub struct Options {
+    pub mode: Mode,
+    /// For each task, whether to bring it up to date.
+    pub needed: Vec<bool>,
+    pub forced: HashSet<TaskIndex>,
+    pub jobs: Option<u32>,
+    pub keep_going: bool,
+    pub refresh: bool,
+    /// Where exports go.
+    pub out: PathBuf,
+    pub settings: Vec<Setting>,
+}
+
+/// What the tasks of a run share.
+pub struct Engine {
+    pub store: Store,
+    pub plan: Plan,
+    options: Options,
+    reporter: Reporter,
+    /// As it was when the run started.
+    state: State,
+    stamps: Stamps,
+    /// What each `version` command printed.
+    versions: HashMap<command::VersionCall, String>,
+    machine: machine::Machine,
+    groups: process::Groups,
+}
+
+pub struct Report {
+    pub engine: Arc<Engine>,
+    /// By task; `None` for one that was not needed.
+    pub outcomes: Vec<Option<Outcome>>,
+    pub log: RunLog,
+}
+
+pub fn run(store: Store, plan: Plan, options: Options) -> Result<Report> {
+    let (started, clock) = (jiff::Timestamp::now(), Instant::now());
+    let history = History::of(&store, plan.path())?;
+    let (state, stamps) = (history.state()?, Stamps::load(&history.project)?);
+    let needed =
+        plan.tasks.iter().zip(&options.needed).filter(|(_, needed)| **needed).map(|(task, _)| task);
+    let engine = Arc::new(Engine {
+        versions: command::versions(needed.clone(), plan.folder())?,
+        reporter: Reporter::new(
+            options.mode == Mode::Run,
+            needed.filter(|task| !task.is_export()).count(),
+        ),
+        machine: machine::Machine::new(options.jobs),
+        groups: process::Groups::default(),
+        store,
+        plan,
+        options,
+        state,
+        stamps,
+    });
+
+    let (pass, sources) = engine.passes()?;
+    engine.reporter.finish();
+    let history = History::of(&engine.store, engine.plan.path())?;
+    let mut log = engine.log(&pass, started, history.pipeline.clone())?;
+    log.seconds = clock.elapsed().as_secs_f64();
+    let accepts = log.tasks.iter().any(|task| task.status == Status::Accepted);
+    if engine.options.mode == Mode::Run || accepts {
+        let change = |state: &mut State| engine.update(state, &pass.outcomes, &sources);
+        let mut changed = engine.state.clone();
+        change(&mut changed);
+        let recorded = history.record(&mut log, (changed != engine.state).then_some(change));
+        // On a full disk, the task that failed has already said so.
+        if log.ending != Ending::Failed {
+            recorded?;
+        }
+    }
+    // Stamps only save time.
+    let _ = engine.stamps.save(&history.project);
+    Ok(Report { engine, outcomes: pass.outcomes, log })
+}
+
+impl Engine {
+    /// A damaged object is removed when it is read, which turns the record of whatever made it into
+    /// a miss. So healing is one more pass over the plan, in which all else is a hit.
+    fn passes(self: &Arc<Self>) -> Result<(scheduler::Pass, Vec<Digest>)> {
+        let mut damaged = HashSet::new();
+        let mut earlier: Vec<Option<Outcome>> = vec![None; self.plan.tasks.len()];
+        loop {
+            let (sources, used) = match self.resolve_sources(damaged.is_empty()) {
+                Err(Error::Store(termflow_cache::Error::Damaged(digest)))
+                    if damaged.insert(digest) =>
+                {
+                    continue;
+                }
+                resolved => resolved?,
+            };
+            let ran = |index: &TaskIndex| {
+                earlier[*index].as_ref().is_some_and(|outcome| outcome.log.status == Status::Ran)
+            };
+            let forced = self.options.forced.iter().copied().filter(|index| !ran(index)).collect();
+            let mut pass = scheduler::pass(self, sources, &forced)?;
+            for (outcome, earlier) in pass.outcomes.iter_mut().zip(earlier) {
+                if let (Some(outcome), Some(earlier)) = (outcome, earlier)
+                    && (outcome.log.status, earlier.log.status) == (Status::Cached, Status::Ran)
+                {
+                    outcome.log = earlier.log;
+                }
+            }
+            if pass.interrupted || pass.damaged.is_empty() {
+                return Ok((pass, used));
+            }
+            if let Some(again) = pass.damaged.iter().find(|digest| damaged.contains(*digest)) {
+                return Err(termflow_cache::Error::Damaged(*again).into());
+            }
+            damaged.extend(pass.damaged);
+            earlier = pass.outcomes;
+        }
+    }
+
+    /// The sources that needed tasks read, and the records that hold them.
+    fn resolve_sources(&self, first_pass: bool) -> Result<(Vec<Option<Artifact>>, Vec<Digest>)> {
+        let network = match self.options.mode {
+            Mode::Run if self.options.refresh && first_pass => Network::Refresh,
+            Mode::Run => Network::IfMissing,
+            _ => Network::Off,
+        };
+        let announce = |message| self.reporter.line(message);
+        let mut resolver =
+            Resolver::new(&self.store, &self.stamps, self.plan.folder(), network, &announce);
+        let mut needed = vec![false; self.plan.sources.len()];
+        for (task, _) in
+            self.plan.tasks.iter().zip(&self.options.needed).filter(|(_, needed)| **needed)
+        {
+            task.origins().for_each(|origin| {
+                if let Origin::Source(source) = origin {
+                    needed[source] = true;
+                }
+            });
+        }
+        let mut sources = Vec::new();
+        for ((source, keys), needed) in self.plan.sources.iter().zip(needed) {
+            sources.push(match needed.then(|| resolver.resolve(source)).transpose() {
+                Err(Error::Invalid(diagnostic)) => {
+                    return Err(Error::Invalid(self.plan.locate(keys, diagnostic)));
+                }
+                Err(Error::Failed(diagnostic)) => {
+                    return Err(Error::Failed(self.plan.locate(keys, diagnostic)));
+                }
+                resolved => resolved?.flatten(),
+            });
+        }
+        Ok((sources, resolver.used))
+    }
+
+    fn log(
+        &self,
+        pass: &scheduler::Pass,
+        started: jiff::Timestamp,
+        pipeline: PathBuf,
+    ) -> Result<RunLog> {
+        let outcomes = || {
+            self.plan
+                .tasks
+                .iter()
+                .zip(&pass.outcomes)
+                .filter_map(|(task, outcome)| Some((task, outcome.as_ref()?)))
+        };
+        let ending = match self.options.mode {
+            _ if pass.interrupted => Ending::Interrupted,
+            _ if outcomes().any(|(_, outcome)| outcome.log.status == Status::Failed) => {
+                Ending::Failed
+            }
+            Mode::Accept(_) => Ending::Accepted,
+            _ => Ending::Done,
+        };
+        let setting = |setting: &Setting| Setting {
+            name: setting.name.clone(),
+            value: hide_secrets(&setting.value),
+        };
+        let parameters =
+            serde_json::to_string(&self.plan.parameters).map_err(termflow_cache::Error::from)?;
+        Ok(RunLog {
+            number: 0,
+            started,
+            seconds: 0.0,
+            ending,
+            pipeline,
+            folder: std::env::current_dir().at(".".as_ref())?,
+            settings: self.options.settings.iter().map(setting).collect(),
+            parameters: serde_json::from_str(&hide_secrets(&parameters))
+                .map_err(termflow_cache::Error::from)?,
+            tasks: outcomes()
+                .filter(|(task, _)| !task.is_export())
+                .map(|(_, outcome)| outcome.log.clone())
+                .collect(),
+            results: outcomes()
+                .filter_map(|(task, outcome)| Some((task.id.clone(), outcome.preview.clone()?)))
+                .collect(),
+        })
+    }
+
+    /// A task that failed or was not asked for keeps its earlier entry.
+    fn update(&self, state: &mut State, outcomes: &[Option<Outcome>], sources: &[Digest]) {
+        let mut tasks = BTreeMap::new();
+        for (task, outcome) in self.plan.tasks.iter().zip(outcomes) {
+            // An export's path could also be a stage's name.
+            let id = if matches!(task.action, Action::Export(_)) {
+                format!("outputs: {}", task.id)
+            } else {
+                task.id.clone()
+            };
+            let fresh = outcome.as_ref().and_then(|outcome| {
+                Some(Latest { key: outcome.log.key?, steps: outcome.steps.clone() })
+            });
+            let latest = fresh.or_else(|| state.tasks.remove(&id));
+            tasks.extend(latest.map(|latest| (id, latest)));
+            match outcome
+                .as_ref()
+                .map(|outcome| (outcome.log.status, outcome.own_key, outcome.log.key))
+            {
+                Some((Status::Accepted, Some(own), Some(kept))) => state.accepted.insert(own, kept),
+                Some((Status::Ran, Some(own), _)) => state.accepted.remove(&own),
+                _ => None,
+            };
+        }
+        state.tasks = tasks;
+        let complete = outcomes
+            .iter()
+            .all(|outcome| outcome.as_ref().is_some_and(|outcome| outcome.log.key.is_some()));
+        if complete {
+            state.sources.clear();
+        }
+        state.sources.extend(sources);
+        state.sources.sort_unstable();
+        state.sources.dedup();
+    }
+}
+
+/// Text with the passwords and queries of its URLs removed.
+fn hide_secrets(text: &str) -> String {
+    let ends_word = |c: char| c.is_whitespace() || "\"'\\,{}[]".contains(c);
+    let word = |word: &str| {
+        let bare = word.trim_end_matches(ends_word);
+        format!("{}{}", without_secrets(bare), &word[bare.len()..])
+    };
+    text.split_inclusive(ends_word).map(word).collect()
+}
+
+impl Report {
+    /// One output of some tasks as one table, with their axes as columns.
+    pub fn gathered(&self, tasks: &[TaskIndex], output: usize) -> Result<StoredTable> {
+        let plan = &self.engine.plan;
+        let member = |&task: &TaskIndex| Member {
+            origin: Origin::Output { task, output },
+            axes: plan.tasks[task].axes.clone(),
+        };
+        let artifacts = tasks
+            .iter()
+            .map(|&task| self.output(task, output).cloned())
+            .collect::<Result<Vec<_>>>()?;
+        gather::Steps::new(&self.engine.store)
+            .gather(&Part::of(tasks.iter().map(member).collect()), &artifacts)
+    }
+
+    pub fn output(&self, task: TaskIndex, output: usize) -> Result<&Artifact> {
+        let outcome = self.outcomes[task].as_ref();
+        outcome.and_then(|outcome| outcome.outputs.as_ref()?.get(output)).ok_or_else(|| {
+            let reason = outcome.map_or("", |outcome| &outcome.log.reason);
+            let message =
+                format!("`{}` is not up to date: {reason}", self.engine.plan.tasks[task].id);
+            crate::error::Diagnostic::input(message)
+                .hint("`termflow run` it first, with the same --set")
+                .into()
+        })
+    }
+}

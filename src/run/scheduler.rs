@@ -1,0 +1,309 @@
+//! One pass over the plan. A task starts when those it reads from are settled; a cache hit is
+//! settled on the spot, and the rest wait for their share of the machine and run on threads.
+
+use std::{
+    collections::{HashMap, HashSet, VecDeque},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use termflow_cache::Digest;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::Semaphore,
+    task::{JoinSet, spawn_blocking},
+};
+
+use super::{
+    Engine, Mode, Outcome, gather,
+    task::{self, Ready},
+};
+use crate::{
+    artifact::Artifact,
+    error::{Diagnostic, Error, Result},
+    history::Status,
+    pipeline::{Origin, Task, TaskIndex},
+};
+
+/// How many tasks may filter tables, explain themselves or export at once.
+const CHORES: usize = 4;
+
+pub struct Pass {
+    pub outcomes: Vec<Option<Outcome>>,
+    /// Objects that were found damaged. The tasks that read them are skipped.
+    pub damaged: Vec<Digest>,
+    pub interrupted: bool,
+}
+
+/// The artifacts of each input's parts' members.
+type Members = Vec<Vec<Vec<Artifact>>>;
+
+struct Shared {
+    engine: Arc<Engine>,
+    stopping: AtomicBool,
+    chores: Semaphore,
+    /// Tasks with equal keys take turns, so that all but the first are hits.
+    turns: Mutex<HashMap<Digest, Arc<tokio::sync::Mutex<()>>>>,
+}
+
+struct Scheduler<'a> {
+    shared: Arc<Shared>,
+    engine: &'a Engine,
+    sources: Vec<Option<Artifact>>,
+    forced: &'a HashSet<TaskIndex>,
+    /// For each task, how many of its inputs' tasks are unsettled.
+    waiting: Vec<usize>,
+    downstream: Vec<Vec<TaskIndex>>,
+    ready: VecDeque<TaskIndex>,
+    running: JoinSet<(TaskIndex, Result<Outcome>)>,
+    pass: Pass,
+}
+
+pub fn pass(
+    engine: &Arc<Engine>,
+    sources: Vec<Option<Artifact>>,
+    forced: &HashSet<TaskIndex>,
+) -> Result<Pass> {
+    let tasks = &engine.plan.tasks;
+    let shared = Shared {
+        engine: engine.clone(),
+        stopping: AtomicBool::new(false),
+        chores: Semaphore::new(CHORES),
+        turns: Mutex::default(),
+    };
+    let mut scheduler = Scheduler {
+        shared: Arc::new(shared),
+        engine,
+        sources,
+        forced,
+        waiting: vec![0; tasks.len()],
+        downstream: vec![Vec::new(); tasks.len()],
+        ready: VecDeque::new(),
+        running: JoinSet::new(),
+        pass: Pass { outcomes: vec![None; tasks.len()], damaged: Vec::new(), interrupted: false },
+    };
+    for (index, task) in tasks.iter().enumerate().filter(|(index, _)| engine.options.needed[*index])
+    {
+        for upstream in task.upstream() {
+            scheduler.waiting[index] += 1;
+            scheduler.downstream[upstream].push(index);
+        }
+        scheduler.ready.extend((scheduler.waiting[index] == 0).then_some(index));
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_io()
+        .build()
+        .map_err(Diagnostic::system)?;
+    let pass = runtime.block_on(scheduler.run());
+    // After an interruption, stages may still be computing on threads that cannot be stopped.
+    runtime.shutdown_background();
+    pass
+}
+
+impl Scheduler<'_> {
+    async fn run(mut self) -> Result<Pass> {
+        // `plan` and `show` have nothing to wind up, and keep the default of ending at once.
+        let listen = |kind| {
+            (self.engine.options.mode == Mode::Run)
+                .then(|| signal(kind))
+                .transpose()
+                .map_err(Diagnostic::system)
+        };
+        let mut signals = listen(SignalKind::interrupt())?.zip(listen(SignalKind::terminate())?);
+        loop {
+            while let Some(index) = self.ready.pop_front() {
+                if let Some(result) = self.start(index).transpose() {
+                    self.settle(index, result);
+                }
+            }
+            let interruption = async {
+                let (interrupt, terminate) = signals.as_mut()?;
+                tokio::select! { received = interrupt.recv() => received, received = terminate.recv() => received }
+            };
+            tokio::select! {
+                biased;
+                Some(()) = interruption => return Ok(self.interrupt()),
+                finished = self.running.join_next() => match finished {
+                    None => return Ok(self.pass),
+                    Some(finished) => {
+                        let (index, result) = finished.map_err(Diagnostic::system)?;
+                        self.settle(index, result);
+                    }
+                },
+            }
+        }
+    }
+
+    /// Returns the outcome if it is known at once.
+    fn start(&mut self, index: TaskIndex) -> Result<Option<Outcome>> {
+        let (engine, task) = (self.engine, &self.engine.plan.tasks[index]);
+        let members = match self.members(task) {
+            Ok(members) => members,
+            Err(missing) if engine.options.mode == Mode::Run => {
+                return Ok(Some(Outcome::new(task, Status::Skipped, format!("it needs {missing}"))));
+            }
+            Err(missing) => return task::undecided(engine, task, &missing).map(Some),
+        };
+        let (shared, forced) = (self.shared.clone(), self.forced.contains(&index));
+        if task.inputs.iter().any(gather::reads_tables) {
+            self.running.spawn(async move {
+                (index, shared.prepare_and_finish(index, members, forced).await)
+            });
+            return Ok(None);
+        }
+        let ready = Ready::new(engine, index, &members, forced)?;
+        let cached = ready.cached(engine)?;
+        if cached.is_none() {
+            self.running.spawn(async move { (index, shared.finish(index, ready).await) });
+        }
+        Ok(cached)
+    }
+
+    /// Fails with the name of what is not there.
+    fn members(&self, task: &Task) -> Result<Members, String> {
+        let artifact = |origin| match origin {
+            Origin::Source(source) => {
+                self.sources[source].clone().ok_or_else(|| "a download".to_owned())
+            }
+            Origin::Output { task, output } => {
+                let outputs =
+                    self.pass.outcomes[task].as_ref().and_then(|outcome| outcome.outputs.as_ref());
+                outputs
+                    .map(|outputs| outputs[output].clone())
+                    .ok_or_else(|| format!("`{}`", self.engine.plan.tasks[task].id))
+            }
+        };
+        let part = |part: &crate::pipeline::Part| {
+            part.members.iter().map(|member| artifact(member.origin)).collect()
+        };
+        task.inputs.iter().map(|input| input.parts.iter().map(part).collect()).collect()
+    }
+
+    fn settle(&mut self, index: TaskIndex, result: Result<Outcome>) {
+        let task = &self.engine.plan.tasks[index];
+        let outcome = result.unwrap_or_else(|error| match error {
+            Error::Store(termflow_cache::Error::Damaged(digest)) => {
+                self.pass.damaged.push(digest);
+                Outcome::new(task, Status::Skipped, "an input was damaged in the cache")
+            }
+            error => {
+                self.shared.note_failure();
+                self.engine.reporter.failed(&task.id, &error);
+                Outcome::new(
+                    task,
+                    Status::Failed,
+                    error.to_string().lines().next().unwrap_or_default(),
+                )
+            }
+        });
+        if !task.is_export() {
+            self.engine.reporter.settled();
+        }
+        self.pass.outcomes[index] = Some(outcome);
+        for &next in &self.downstream[index] {
+            self.waiting[next] -= 1;
+            self.ready.extend((self.waiting[next] == 0).then_some(next));
+        }
+    }
+
+    fn interrupt(mut self) -> Pass {
+        self.engine.groups.close();
+        self.engine.reporter.finish();
+        for (index, task) in self
+            .engine
+            .plan
+            .tasks
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| self.engine.options.needed[*index])
+        {
+            self.pass.outcomes[index]
+                .get_or_insert_with(|| Outcome::new(task, Status::Skipped, "interrupted"));
+        }
+        Pass { interrupted: true, ..self.pass }
+    }
+}
+
+impl Shared {
+    /// Tasks that are running go on: stopping them would throw their work away.
+    fn note_failure(&self) {
+        self.stopping.store(!self.engine.options.keep_going, Ordering::Relaxed);
+    }
+
+    async fn on_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Engine) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let engine = self.engine.clone();
+        spawn_blocking(move || work(&engine)).await.map_err(Diagnostic::system)?
+    }
+
+    async fn prepare_and_finish(
+        &self,
+        index: TaskIndex,
+        members: Members,
+        forced: bool,
+    ) -> Result<Outcome> {
+        let chore = self.chores.acquire().await;
+        let ready =
+            self.on_thread(move |engine| Ready::new(engine, index, &members, forced)).await?;
+        drop(chore);
+        match ready.cached(&self.engine)? {
+            Some(outcome) => Ok(outcome),
+            None => self.finish(index, ready).await,
+        }
+    }
+
+    async fn finish(&self, index: TaskIndex, ready: Ready) -> Result<Outcome> {
+        let (engine, task) = (&*self.engine, &self.engine.plan.tasks[index]);
+        if engine.options.mode != Mode::Run || task.is_export() {
+            let _chore = self.chores.acquire().await;
+            let chore = move |engine: &Engine| {
+                if engine.options.mode == Mode::Run {
+                    ready.export(engine)
+                } else {
+                    ready.dry_run(engine)
+                }
+            };
+            return self.on_thread(chore).await;
+        }
+
+        let turn = self
+            .turns
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(ready.key)
+            .or_default()
+            .clone();
+        let _turn = match turn.try_lock() {
+            Ok(turn) => turn,
+            Err(_) => {
+                let turn = turn.lock().await;
+                if let Some(outcome) = ready.cached(engine)? {
+                    return Ok(outcome);
+                }
+                turn
+            }
+        };
+        let grant = Arc::new(engine.machine.grant(task).await);
+        if self.stopping.load(Ordering::Relaxed) {
+            return Ok(Outcome::new(
+                task,
+                Status::Skipped,
+                "another task failed; --keep-going runs the rest",
+            ));
+        }
+        let held = grant.clone();
+        let result = self.on_thread(move |engine| ready.execute(engine, &held)).await;
+        // Before the grant passes to the next task.
+        if result
+            .as_ref()
+            .is_err_and(|error| !matches!(error, Error::Store(termflow_cache::Error::Damaged(_))))
+        {
+            self.note_failure();
+        }
+        result
+    }
+}
