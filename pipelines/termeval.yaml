@@ -23,7 +23,10 @@ stages:
   model:
     uses: train
     inputs:
-      train: {from: corpus, where: "lang = 'en' and domain in ('corp', 'wind')"}
+      train:
+        from: corpus
+        # Over half of wind energy's sentences are table cells of a word or two.
+        where: "lang = 'en' and domain in ('corp', 'wind') and array_length(tokens) > 2"
       dev: {from: corpus, where: "lang = 'en' and domain = 'equi'"}
     with: {encoder: "${encoder}", seed: "${seed}", epochs: "${epochs}", dev_metric: terms}
 

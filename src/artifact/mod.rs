@@ -2,6 +2,7 @@
 
 pub mod chunks;
 mod preview;
+mod resident;
 mod table;
 mod tree;
 

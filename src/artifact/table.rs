@@ -9,7 +9,7 @@ use termflow_api::{Fields, Table};
 use termflow_cache::{Digest, Object, Store};
 use termflow_table::{ColumnHasher, ColumnType, Format, read_parquet, to_parquet, write_table};
 
-use super::Fingerprint;
+use super::{Fingerprint, resident};
 use crate::error::{Diagnostic, Result};
 
 /// The most rows in one file or one batch, which bounds the memory that streaming takes.
@@ -44,11 +44,10 @@ impl StoredColumn {
             let batch = batch?;
             hasher.update(&batch)?;
             for start in (0..batch.len()).step_by(BATCH_ROWS) {
-                let piece = Table::new([(
-                    VALUES,
-                    batch.slice(start, BATCH_ROWS.min(batch.len() - start)),
-                )])?;
-                files.push(store.put(&to_parquet(&piece)?)?);
+                let piece = batch.slice(start, BATCH_ROWS.min(batch.len() - start));
+                let file = store.put(&to_parquet(&Table::new([(VALUES, piece.clone())])?)?)?;
+                resident::keep(file, &piece);
+                files.push(file);
             }
         }
         Ok(Self { name: name.to_owned(), kind, digest: hasher.finish().into(), files })
@@ -56,7 +55,10 @@ impl StoredColumn {
 
     /// The column's files, one at a time.
     fn pieces<'a>(&'a self, store: &'a Store) -> impl Iterator<Item = Result<ArrayRef>> + 'a {
-        self.files.iter().map(|file| Ok(read_parquet(store.read(*file)?)?.array(VALUES)?.clone()))
+        self.files.iter().map(|&file| match resident::get(file) {
+            Some(piece) => Ok(piece),
+            None => Ok(read_parquet(store.read(file)?)?.array(VALUES)?.clone()),
+        })
     }
 }
 
@@ -226,7 +228,9 @@ impl Cursor<'_> {
                 .pieces
                 .next()
                 .ok_or_else(|| Diagnostic::system("a stored column is shorter than its table"))??;
-            taken.push(std::mem::replace(&mut self.rest, next));
+            let used_up = std::mem::replace(&mut self.rest, next);
+            // Rows that lie in one file then need no copy.
+            taken.extend((!used_up.is_empty()).then_some(used_up));
         }
         taken.push(self.rest.slice(0, rows));
         self.rest = self.rest.slice(rows, self.rest.len() - rows);

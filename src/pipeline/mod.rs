@@ -7,6 +7,7 @@ mod fault;
 mod inputs;
 mod locations;
 mod order;
+mod parameters;
 mod plan;
 mod planner;
 pub mod shapes;
@@ -14,6 +15,7 @@ pub mod spec;
 mod template;
 
 pub use axes::Axis;
+pub use parameters::Setting;
 pub use plan::*;
-pub use planner::{Setting, load};
+pub use planner::load;
 pub use template::text_of;

@@ -54,6 +54,9 @@ pub struct Attempted {
     pub computed: bool,
 }
 
+/// An executor that has received its inputs.
+type Execute<'a> = Box<dyn FnOnce(&Job) -> Result<Produced> + 'a>;
+
 struct Scratch(PathBuf);
 
 impl Drop for Scratch {
@@ -77,7 +80,7 @@ pub fn attempt(
     fs::create_dir(&scratch.0).at(&scratch.0)?;
 
     // Receiving replaces each input by what was really read, so the key is taken after it.
-    let execute: Box<dyn FnOnce(&Job) -> Result<Produced>> = match &task.action {
+    let execute: Execute = match &task.action {
         Action::Builtin(stage) => {
             let ports = builtin::receive(store, task, &mut inputs, &scratch.0)?;
             Box::new(move |job| builtin::execute(job, stage, ports))

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     artifact::{Artifact, Fingerprint, StoredTable, chunks, fingerprint_of},
     error::{Result, count},
-    pipeline::{Action, Task, text_of},
+    pipeline::{Task, text_of},
 };
 
 /// Counting changed documents reads both tables, which is not worth it beyond this.
@@ -32,9 +32,9 @@ pub fn reason(
     let Some(old) = engine.store.peek::<Record>(latest.key)? else { return missing() };
     let mut reasons = settings(&old.recipe, recipe);
     if let Some(inputs) = inputs {
-        let by_document =
-            matches!(task.action, Action::Builtin(_)) || recipe.per_document.is_some();
         let compare = |port: &str| {
+            let by_document =
+                task.inputs.iter().any(|input| input.port == port && input.per_document);
             let (before, after) = (listing(&engine.store, &old, port)?, inputs.get(port)?);
             documents(&engine.store, &before, after, by_document.then_some(task)).ok()?
         };

@@ -142,7 +142,11 @@ impl Scheduler<'_> {
         let members = match self.members(task) {
             Ok(members) => members,
             Err(missing) if engine.options.mode == Mode::Run => {
-                return Ok(Some(Outcome::new(task, Status::Skipped, format!("it needs {missing}"))));
+                return Ok(Some(Outcome::new(
+                    task,
+                    Status::Skipped,
+                    format!("it needs {missing}"),
+                )));
             }
             Err(missing) => return task::undecided(engine, task, &missing).map(Some),
         };

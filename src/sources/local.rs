@@ -76,11 +76,8 @@ fn walk(folder: &Path, matches: &dyn Fn(&str) -> bool, cache: &Path) -> Result<V
                 let gone = error
                     .io_error()
                     .is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound);
-                if !(gone
-                    && (!path.is_symlink()
-                        || litter(path)
-                        || !matches(&Tree::name_of(path, folder)?)))
-                {
+                let unread = litter(path) || !matches(&Tree::name_of(path, folder)?);
+                if !gone || (path.is_symlink() && !unread) {
                     return Err(Diagnostic::input(&error)
                         .hint("fix or remove it, or leave it out with `glob`")
                         .into());

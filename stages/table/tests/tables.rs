@@ -129,7 +129,7 @@ fn queries_are_sealed_and_mistakes_are_named() {
         ("select scor from t", "did you mean `score`?"),
         ("select * from u", "no table `u`"),
         ("select * from t.other", "no table `t.other`"),
-        ("select from from", "not valid SQL"),
+        ("select (doc from t", "not valid SQL"),
     ] {
         let error = query(text, &corpus()).unwrap_err().to_string();
         assert!(error.contains(expected), "{text}: {error}");

@@ -1,47 +1,37 @@
 //! Expands stages into tasks, upstream stages first.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    path::{Path, PathBuf},
-};
+mod exports;
+
+use std::{collections::BTreeSet, path::Path};
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::json;
 use termflow_api::{InputKind, StageType, suggest};
-use termflow_table::Format;
 
 use super::{
-    Action, Axis, Input, Member, Origin, Part, Plan, Shape, Task,
+    Action, Axis, Input, Member, Origin, Part, Plan, Setting, Shape, Task,
     actions::{self, Catalogue},
     axes::{self, check_task_count, describe},
-    document::{self, Document},
-    fault::{Checked, Fault, Under, check_name, typed},
-    inputs::{self, Combination, Gather, Joiner, Link},
-    locations, order,
+    document::Document,
+    fault::{Checked, Fault, Under, typed},
+    inputs::{self, Combination, Joiner, Link},
+    locations, order, parameters,
     shapes::{self, Predicates},
     spec::{InputSpec, PipelineSpec, Resources, StageSpec},
-    template::{self, Binding, Parameters, Scope},
+    template::{Parameters, Scope},
 };
 use crate::{
     error::{Error, Result},
     sources::Source,
 };
 
-/// A `--set name=value`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Setting {
-    pub name: String,
-    pub value: String,
-}
-
 pub fn load(path: &Path, settings: &[Setting], stages: &[StageType]) -> Result<Plan> {
     let (document, value) = Document::read(path)?;
     let value = if value.is_null() { json!({}) } else { value };
     let spec: PipelineSpec =
         typed(value).map_err(|fault| Error::Invalid(document.locate(fault)))?;
-    let settings = parse_settings(settings, &spec.params)?;
-    let parameters = parameters(&spec.params, settings)
+    let settings = parameters::parse_settings(settings, &spec.params)?;
+    let parameters = parameters::bind(&spec.params, settings)
         .under("params")
         .map_err(|fault| Error::Invalid(document.locate(fault)))?;
     let plan = Plan {
@@ -66,48 +56,6 @@ pub fn load(path: &Path, settings: &[Setting], stages: &[StageType]) -> Result<P
         Ok(()) => Ok(planner.plan),
         Err(fault) => Err(Error::Invalid(planner.plan.document.locate(fault))),
     }
-}
-
-fn parse_settings(
-    settings: &[Setting],
-    declared: &Map<String, Value>,
-) -> Result<HashMap<String, Value>> {
-    let parse = |Setting { name, value }: &Setting| {
-        let unknown = || {
-            Error::invalid(format!("--set: no parameter `{name}`"), suggest(name, declared.keys()))
-        };
-        let default = declared.get(name).ok_or_else(unknown)?;
-        // Where text is expected, `1.10` and `a #b` are text, which YAML would not leave alone.
-        let is_text = !value.starts_with(['[', '{', '"', '\'']) && value != "null";
-        let parsed = match document::parse(value, &format!("--set {name}")) {
-            Ok(scalar @ (Value::Number(_) | Value::Bool(_))) if !default.is_string() => scalar,
-            _ if is_text => value.as_str().into(),
-            parsed => parsed.map_err(Error::Invalid)?,
-        };
-        Ok((name.clone(), parsed))
-    };
-    settings.iter().map(parse).collect()
-}
-
-/// A parameter's default may use those above it.
-fn parameters(
-    declared: &Map<String, Value>,
-    mut settings: HashMap<String, Value>,
-) -> Checked<Parameters> {
-    let mut parameters = Parameters::new();
-    for (name, default) in declared {
-        check_name(name)?;
-        let scope = Scope::new(&parameters, &[]);
-        let binding = match settings.remove(name) {
-            Some(value) => Binding { value, from_command_line: true },
-            None => Binding {
-                value: scope.fill(default).under(name)?,
-                from_command_line: scope.starts_on_command_line(default),
-            },
-        };
-        parameters.insert(name.clone(), binding);
-    }
-    Ok(parameters)
 }
 
 /// One combination of a stage's own axes, with the inputs that it has there.
@@ -144,16 +92,7 @@ impl Planner<'_> {
             self.add_stage(name, stage, &drafts[index]).under(name).under("stages")?;
         }
 
-        let mut parameters = self.parameters.clone();
-        if spec.outputs.keys().any(|path| path.contains("run.")) {
-            let run = json!({"date": jiff::ZonedDateTime::now().date().to_string()});
-            parameters.insert("run".to_owned(), Binding { value: run, from_command_line: false });
-        }
-        let mut paths = BTreeSet::new();
-        for (path, input) in &spec.outputs {
-            self.add_exports(path, input, spec, &parameters, &mut paths).under("outputs")?;
-        }
-        Ok(())
+        self.add_outputs(spec).under("outputs")
     }
 
     fn drafts(&self, name: &str, stage: &StageSpec) -> Checked<Vec<Draft>> {
@@ -357,75 +296,6 @@ impl Planner<'_> {
         let origin = Origin::Source(entry.index());
         entry.or_insert_with(|| keys.iter().map(ToString::to_string).collect());
         Part::of(vec![Member { origin, axes: Vec::new() }])
-    }
-
-    fn add_exports(
-        &mut self,
-        path: &str,
-        input: &Value,
-        spec: &PipelineSpec,
-        parameters: &Parameters,
-        paths: &mut BTreeSet<PathBuf>,
-    ) -> Checked<()> {
-        let mut links = inputs::port_links(path, input, &Scope::new(parameters, &[]))?;
-        let in_path: Vec<String> =
-            template::names_in(path).under(path)?.into_iter().map(str::to_owned).collect();
-        for link in &mut links {
-            stage_index(link, spec)?;
-            let Some(upstream) =
-                link.upstream.as_mut().filter(|_| link.template.get("gather").is_none())
-            else {
-                continue;
-            };
-            let tasks = &self.plan.tasks[self.plan.stages[&upstream.stage].clone()];
-            let mut outputs = tasks.first().into_iter().flat_map(|task| &task.outputs);
-            let output = outputs
-                .find(|output| upstream.output.as_ref().is_none_or(|name| *name == output.name));
-            // One file can hold a table's other axes as columns.
-            if output.is_some_and(|output| output.shape != Shape::Files) {
-                upstream.gather = Gather::AllBut(in_path.clone());
-            }
-        }
-        let draft = Draft { axes: Vec::new(), links };
-        for combination in self.join(&draft)? {
-            let scope = Scope::new(parameters, &combination.axes);
-            let inputs = self.inputs(&draft.links, &combination, &scope, &["outputs"])?;
-            let Some(input) = inputs.first() else { continue };
-            let id = scope.text(path).under(path)?;
-            let file: PathBuf = Path::new(&id)
-                .components()
-                .filter(|part| *part != std::path::Component::CurDir)
-                .collect();
-            if input.shape != Shape::Files {
-                Format::of_path(&file).under(path)?;
-            }
-            if file.file_name().is_none() {
-                return Err(Fault::new(
-                    "an output needs a name of its own",
-                    "write a path such as `results/terms.csv`",
-                )
-                .under(path));
-            }
-            if !paths.insert(file.clone()) {
-                let axis = combination.axes.iter().find(|axis| !in_path.contains(&axis.name));
-                let hint = axis.map_or("rename one".to_owned(), |axis| {
-                    format!("put `${{{}}}` in the path, or use `gather` or `at`", axis.name)
-                });
-                return Err(
-                    Fault::new(format!("two results would be written to `{id}`"), hint).under(path)
-                );
-            }
-            let action = Action::Export(file);
-            self.plan.tasks.push(Task {
-                id,
-                axes: combination.axes,
-                action,
-                inputs,
-                outputs: Vec::new(),
-                resources: Resources::default(),
-            });
-        }
-        Ok(())
     }
 }
 

@@ -1,0 +1,181 @@
+"""Times termflow beside ninja, Snakemake and DVC, from process start to exit."""
+
+import argparse
+import json
+import os
+import shutil
+import signal
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import workloads
+
+JOBS = str(os.cpu_count())
+TIME_LIMIT = 120
+TOOLS = {
+    "termflow": (workloads.termflow, ["termflow", "run", "p.yaml", "--cache", "cache"]),
+    "ninja": (workloads.ninja, ["ninja", "-j", JOBS]),
+    "snakemake": (workloads.snakemake, ["snakemake", "--cores", JOBS, "--quiet", "all"]),
+    "dvc": (workloads.dvc, ["dvc", "repro", "--quiet"]),
+}
+QUICK_TOOLS = ["termflow", "ninja"]
+
+
+@dataclass
+class Timing:
+    seconds: float | None  # None if it was cut off
+    megabytes: float
+
+
+Row = tuple[str, dict[str, Timing]]
+
+
+def timed(command: list[str], folder: Path, limit: float = TIME_LIMIT) -> Timing:
+    with tempfile.TemporaryFile() as log:
+        start = time.perf_counter()
+        child = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, process_group=0)
+        timer = threading.Timer(limit, os.killpg, [child.pid, signal.SIGKILL])
+        timer.start()
+        code = child.wait()
+        seconds = time.perf_counter() - start
+        timer.cancel()
+        if code != 0 and seconds < limit:
+            log.seek(0)
+            raise SystemExit(f"{command} failed:\n{log.read().decode()[-2000:]}")
+        return Timing(seconds if code == 0 else None, 0)
+
+
+def measured(command: list[str], folder: Path, limit: float = TIME_LIMIT) -> Timing:
+    """With peak memory, from GNU time: a child of this process would inherit its peak."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        timing = timed(["time", "-f", "%M", "-o", report.name, *command], folder, limit)
+        return Timing(timing.seconds, int(report.read() or 0) / 1000)
+
+
+def median(timings: list[Timing]) -> Timing:
+    seconds = [timing.seconds for timing in timings if timing.seconds is not None]
+    peak = max(timing.megabytes for timing in timings)
+    return Timing(statistics.median(seconds) if len(seconds) == len(timings) else None, peak)
+
+
+def write(folder: Path, files: Iterable[tuple[str, str]]) -> None:
+    for name, text in files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def settle() -> None:
+    """Lets writes reach the disk, and files become old enough to be known by their stamps."""
+    os.sync()
+    time.sleep(3)
+
+
+def unchanged(command: list[str], project: Path, repeats: int) -> Timing:
+    settle()
+    timed(command, project)
+    return median([timed(command, project) for _ in range(repeats)] + [measured(command, project)])
+
+
+def compare(
+    name: str, workload: tuple[dict[str, str], list[workloads.Step]], tools: list[str], root: Path
+) -> Iterator[Row]:
+    files, steps = workload
+    cold, warm = {}, {}
+    for tool in tools:
+        describe, command = TOOLS[tool]
+        quick = tool in QUICK_TOOLS
+        timings = []
+        for attempt in range(3 if quick else 1):
+            project = root / f"{tool}{attempt}"
+            write(project, (files | describe(steps, list(files))).items())
+            settle()
+            timings.append(measured(command, project))
+        cold[tool] = median(timings)
+        expected = root / "ninja0" / steps[-1].output
+        if tool == "dvc" and cold[tool].seconds is None:
+            shutil.copytree(expected.parent, project / "out", dirs_exist_ok=True)
+            shutil.rmtree(project / ".dvc/tmp")
+            write(project, [("dvc.lock", workloads.dvc_lock(steps, project))])
+        warm[tool] = unchanged(command, project, 20 if quick else 2)
+    results = {(root / f"{tool}0" / steps[-1].output).read_text() for tool in tools}
+    if len(results) != 1:
+        raise SystemExit(f"the tools disagree on {name}: {results}")
+    yield f"{name}, cold", cold
+    yield f"{name}, nothing changed", warm
+
+
+def quickstart(root: Path) -> Iterator[Row]:
+    pipeline = Path(__file__).resolve().parent.parent / "pipelines/quickstart.yaml"
+    command = ["termflow", "run", str(pipeline), "--cache", "cache", "--out", "out"]
+    yield "quickstart, cold", {"termflow": measured(command, root, 1200)}
+    yield "quickstart, nothing changed", {"termflow": unchanged(command, root, 20)}
+
+
+def stream(root: Path) -> Iterator[Row]:
+    stages = {
+        "corpus": {"uses": "read.parse_csv", "inputs": {"files": {"path": "in"}}},
+        "patterns": {"uses": "patterns", "inputs": {"corpus": "corpus"}},
+    }
+    pipeline = {"stages": stages, "outputs": {"patterns.parquet": "patterns"}}
+    write(root, workloads.parsed_reviews(50_000_000))
+    write(root, [("p.yaml", json.dumps(pipeline))])
+    settle()
+    command = TOOLS["termflow"][1]
+    yield "50M tokens to patterns, cold", {"termflow": measured(command, root, 1200)}
+    write(root, [("in/7.csv", (root / "in/8.csv").read_text())])
+    yield "50M tokens to patterns, one file edited", {"termflow": measured(command, root, 1200)}
+
+
+CASES: dict[str, Callable[[Path], Iterator[Row]]] = {
+    "stages": lambda root: compare("1,000 stages", workloads.chains(1000), list(TOOLS), root),
+    "files": lambda root: compare("10,000 files", workloads.folder(10_000), list(TOOLS), root),
+    "more-stages": lambda root: compare(
+        "10,000 stages", workloads.chains(10_000), QUICK_TOOLS, root
+    ),
+    "more-files": lambda root: compare(
+        "100,000 files", workloads.folder(100_000), QUICK_TOOLS, root
+    ),
+    "quickstart": quickstart,
+    "stream": stream,
+}
+
+
+def report(case: str, timings: dict[str, Timing], as_json: bool) -> str:
+    if as_json:
+        ours = timings["termflow"]
+        peers = {tool: timing.seconds for tool, timing in timings.items() if tool != "termflow"}
+        row = {"case": case, "seconds": ours.seconds, "peak_mb": ours.megabytes}
+        return json.dumps(row | {"peer_seconds": peers})
+    cells = [
+        f"{tool} unfinished at {TIME_LIMIT} s"
+        if timing.seconds is None
+        else f"{tool} {timing.seconds:.4f} s ({timing.megabytes:.0f} MB)"
+        for tool, timing in timings.items()
+    ]
+    return f"{case}: {', '.join(cells)}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="benches/run engine", description=__doc__)
+    parser.add_argument("--json", action="store_true", help="print one JSON object a case")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - set(CASES):
+        parser.error(f"no case {', '.join(unknown)}")
+    if not shutil.which("time"):
+        parser.error("peak memory needs GNU time: install the package `time`")
+    for name in arguments.cases or CASES:
+        with tempfile.TemporaryDirectory(prefix="termflow-bench-") as root:
+            os.environ["DVC_SITE_CACHE_DIR"] = f"{root}/dvc-site"
+            for case, timings in CASES[name](Path(root)):
+                print(report(case, timings, arguments.json), flush=True)
+
+
+if __name__ == "__main__":
+    main()

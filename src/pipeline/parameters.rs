@@ -1,0 +1,63 @@
+//! A pipeline's `params`, and the `--set` values that replace them.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use termflow_api::suggest;
+
+use super::{
+    document,
+    fault::{Checked, Under, check_name},
+    template::{Binding, Parameters, Scope},
+};
+use crate::error::{Error, Result};
+
+/// A `--set name=value`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Setting {
+    pub name: String,
+    pub value: String,
+}
+
+pub fn parse_settings(
+    settings: &[Setting],
+    declared: &Map<String, Value>,
+) -> Result<HashMap<String, Value>> {
+    let parse = |Setting { name, value }: &Setting| {
+        let unknown = || {
+            Error::invalid(format!("--set: no parameter `{name}`"), suggest(name, declared.keys()))
+        };
+        let default = declared.get(name).ok_or_else(unknown)?;
+        // Where text is expected, `1.10` and `a #b` are text, which YAML would not leave alone.
+        let is_text = !value.starts_with(['[', '{', '"', '\'']) && value != "null";
+        let parsed = match document::parse(value, &format!("--set {name}")) {
+            Ok(scalar @ (Value::Number(_) | Value::Bool(_))) if !default.is_string() => scalar,
+            _ if is_text => value.as_str().into(),
+            parsed => parsed.map_err(Error::Invalid)?,
+        };
+        Ok((name.clone(), parsed))
+    };
+    settings.iter().map(parse).collect()
+}
+
+/// A parameter's default may use those above it.
+pub fn bind(
+    declared: &Map<String, Value>,
+    mut settings: HashMap<String, Value>,
+) -> Checked<Parameters> {
+    let mut parameters = Parameters::new();
+    for (name, default) in declared {
+        check_name(name)?;
+        let scope = Scope::new(&parameters, &[]);
+        let binding = match settings.remove(name) {
+            Some(value) => Binding { value, from_command_line: true },
+            None => Binding {
+                value: scope.fill(default).under(name)?,
+                from_command_line: scope.starts_on_command_line(default),
+            },
+        };
+        parameters.insert(name.clone(), binding);
+    }
+    Ok(parameters)
+}
