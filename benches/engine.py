@@ -4,17 +4,13 @@ import argparse
 import json
 import os
 import shutil
-import signal
-import statistics
-import subprocess
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import workloads
+from timing import Timing, measured, median, parse_arguments, timed, write
 
 JOBS = str(os.cpu_count())
 TIME_LIMIT = 120
@@ -27,47 +23,7 @@ TOOLS = {
 QUICK_TOOLS = ["termflow", "ninja"]
 
 
-@dataclass
-class Timing:
-    seconds: float | None  # None if it was cut off
-    megabytes: float
-
-
 Row = tuple[str, dict[str, Timing]]
-
-
-def timed(command: list[str], folder: Path, limit: float = TIME_LIMIT) -> Timing:
-    with tempfile.TemporaryFile() as log:
-        start = time.perf_counter()
-        child = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, process_group=0)
-        timer = threading.Timer(limit, os.killpg, [child.pid, signal.SIGKILL])
-        timer.start()
-        code = child.wait()
-        seconds = time.perf_counter() - start
-        timer.cancel()
-        if code != 0 and seconds < limit:
-            log.seek(0)
-            raise SystemExit(f"{command} failed:\n{log.read().decode()[-2000:]}")
-        return Timing(seconds if code == 0 else None, 0)
-
-
-def measured(command: list[str], folder: Path, limit: float = TIME_LIMIT) -> Timing:
-    """With peak memory, from GNU time: a child of this process would inherit its peak."""
-    with tempfile.NamedTemporaryFile("r") as report:
-        timing = timed(["time", "-f", "%M", "-o", report.name, *command], folder, limit)
-        return Timing(timing.seconds, int(report.read() or 0) / 1000)
-
-
-def median(timings: list[Timing]) -> Timing:
-    seconds = [timing.seconds for timing in timings if timing.seconds is not None]
-    peak = max(timing.megabytes for timing in timings)
-    return Timing(statistics.median(seconds) if len(seconds) == len(timings) else None, peak)
-
-
-def write(folder: Path, files: Iterable[tuple[str, str]]) -> None:
-    for name, text in files:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
 
 
 def settle() -> None:
@@ -95,7 +51,7 @@ def compare(
             project = root / f"{tool}{attempt}"
             write(project, (files | describe(steps, list(files))).items())
             settle()
-            timings.append(measured(command, project))
+            timings.append(measured(command, project, TIME_LIMIT))
         cold[tool] = median(timings)
         expected = root / "ninja0" / steps[-1].output
         if tool == "dvc" and cold[tool].seconds is None:
@@ -113,7 +69,7 @@ def compare(
 def quickstart(root: Path) -> Iterator[Row]:
     pipeline = Path(__file__).resolve().parent.parent / "pipelines/quickstart.yaml"
     command = ["termflow", "run", str(pipeline), "--cache", "cache", "--out", "out"]
-    yield "quickstart, cold", {"termflow": measured(command, root, 1200)}
+    yield "quickstart, cold", {"termflow": measured(command, root)}
     yield "quickstart, nothing changed", {"termflow": unchanged(command, root, 20)}
 
 
@@ -127,9 +83,9 @@ def stream(root: Path) -> Iterator[Row]:
     write(root, [("p.yaml", json.dumps(pipeline))])
     settle()
     command = TOOLS["termflow"][1]
-    yield "50M tokens to patterns, cold", {"termflow": measured(command, root, 1200)}
+    yield "50M tokens to patterns, cold", {"termflow": measured(command, root)}
     write(root, [("in/7.csv", (root / "in/8.csv").read_text())])
-    yield "50M tokens to patterns, one file edited", {"termflow": measured(command, root, 1200)}
+    yield "50M tokens to patterns, one file edited", {"termflow": measured(command, root)}
 
 
 CASES: dict[str, Callable[[Path], Iterator[Row]]] = {
@@ -163,14 +119,8 @@ def report(case: str, timings: dict[str, Timing], as_json: bool) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/run engine", description=__doc__)
-    parser.add_argument("--json", action="store_true", help="print one JSON object a case")
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.cases) - set(CASES):
-        parser.error(f"no case {', '.join(unknown)}")
-    if not shutil.which("time"):
-        parser.error("peak memory needs GNU time: install the package `time`")
-    for name in arguments.cases or CASES:
+    arguments = parse_arguments(parser, CASES)
+    for name in arguments.cases:
         with tempfile.TemporaryDirectory(prefix="termflow-bench-") as root:
             os.environ["DVC_SITE_CACHE_DIR"] = f"{root}/dvc-site"
             for case, timings in CASES[name](Path(root)):

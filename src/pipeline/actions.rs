@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 use termflow_api::{ErrorKind, Fields, InputKind, OutputKind, StageType};
+use termflow_table::sql::Query;
 
 use super::{
     Builtin, Command, Input, Output, Shape,
@@ -71,7 +72,8 @@ impl<'a> Catalogue<'a> {
             stage = (kind.configure)(parameters.clone()).map_err(in_with)?;
         }
         parameters.sort_all_objects();
-        Ok((Builtin { kind, stage: stage.into(), parameters, signature }, pretrained))
+        let query = sql_keys.first().and_then(|key| Query::parse(parameters[key].as_str()?).ok());
+        Ok((Builtin { kind, stage: stage.into(), parameters, signature, query }, pretrained))
     }
 }
 
@@ -94,7 +96,7 @@ pub fn connect(builtin: &Builtin, inputs: &mut [Input]) -> Checked<Vec<Output>> 
     for input in inputs.iter_mut() {
         let kind = match signature.inputs.iter().find(|port| port.name == input.port) {
             Some(port) => Ok(port.kind.clone()),
-            None if signature.any_tables.is_some() => Ok(InputKind::WholeTable(Vec::new())),
+            None if signature.any_tables.is_some() => Ok(queried(builtin, &input.shape)),
             None => Err(Fault::unknown(
                 &format!("input of `{name}` named"),
                 &input.port,
@@ -153,6 +155,16 @@ pub fn connect(builtin: &Builtin, inputs: &mut [Input]) -> Checked<Vec<Output>> 
         .iter()
         .map(|port| Ok(Output { name: port.name.to_owned(), shape: shape(&port.kind)? }))
         .collect()
+}
+
+/// A query depends only on the columns that it names.
+fn queried(builtin: &Builtin, shape: &Shape) -> InputKind {
+    match (&builtin.query, shape) {
+        (Some(query), Shape::Table(Some(fields))) => InputKind::Table(
+            query.columns_read(fields).iter().map(|field| (**field).clone()).collect(),
+        ),
+        _ => InputKind::WholeTable(Vec::new()),
+    }
 }
 
 pub fn command(

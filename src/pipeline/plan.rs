@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 use termflow_api::{Configured, Fields, InputKind, Signature, StageType, suggest};
-use termflow_table::{ColumnType, sql::Predicate};
+use termflow_table::{
+    ColumnType,
+    sql::{Predicate, Query},
+};
 
 pub use super::axes::{describe, label_array};
 use super::{
@@ -44,7 +47,7 @@ pub struct Task {
 }
 
 pub enum Action {
-    Builtin(Builtin),
+    Builtin(Box<Builtin>),
     Command(Command),
     /// Writes its one input to this path.
     Export(PathBuf),
@@ -56,6 +59,8 @@ pub struct Builtin {
     /// With defaults filled in.
     pub parameters: Value,
     pub signature: Signature,
+    /// Its parameter that holds SQL, if it has one.
+    pub query: Option<Query>,
 }
 
 pub struct Command {

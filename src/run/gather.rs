@@ -6,7 +6,7 @@ use std::{collections::HashSet, sync::Arc};
 use serde::Serialize;
 use termflow_api::{InputKind, OutputKind, Table, schema::DOC};
 use termflow_cache::{Digest, Durability, Links, Store};
-use termflow_table::cell_texts;
+use termflow_table::{cell_texts, sql::Predicate};
 
 use crate::{
     artifact::{Artifact, Entry, StoredColumn, StoredTable, Tree},
@@ -62,9 +62,27 @@ impl<'a> Steps<'a> {
         if input.shape == Shape::Files {
             return files(task, input, artifacts);
         }
-        let mut tables = Vec::new();
+        let (mut tables, mut offered) = (Vec::new(), Vec::new());
         for (part, members) in input.parts.iter().zip(artifacts) {
-            tables.push(self.part(task, input, part, members)?);
+            let whole = self.gather(part, members)?;
+            let mut table = whole.clone();
+            if let Some(columns) = &part.columns {
+                columns
+                    .iter()
+                    .try_for_each(|name| shapes::find(&whole.fields(), name).map(drop))?;
+                table = table.project(columns.iter().map(String::as_str));
+            }
+            offered.push(table.fields());
+            if !is_layered(task, input) {
+                table = declared(input, &table, true);
+            }
+            tables.push(match &part.filter {
+                Some(predicate) => self.filter(&table, predicate, &whole)?,
+                None => table,
+            });
+        }
+        if let Some(InputKind::Table(needed) | InputKind::WholeTable(needed)) = &input.kind {
+            shapes::check_columns(needed, &shapes::union_fields(&offered)?)?;
         }
         if tables.len() == 1 {
             return Ok(tables.remove(0).into());
@@ -78,26 +96,14 @@ impl<'a> Steps<'a> {
             .into())
     }
 
-    fn part(
+    /// The rows of `table` that pass in `whole`, of which it is some columns.
+    fn filter(
         &mut self,
-        task: &Task,
-        input: &Input,
-        part: &Part,
-        members: &[Artifact],
+        table: &StoredTable,
+        predicate: &Predicate,
+        whole: &StoredTable,
     ) -> Result<StoredTable> {
-        let (store, whole) = (self.store, self.gather(part, members)?);
-        let mut table = whole.clone();
-        if let Some(columns) = &part.columns {
-            columns.iter().try_for_each(|name| shapes::find(&whole.fields(), name).map(drop))?;
-            table = table.project(columns.iter().map(String::as_str));
-        }
-        if let Some(InputKind::Table(needed) | InputKind::WholeTable(needed)) = &input.kind {
-            shapes::check_columns(needed, &table.fields())?;
-        }
-        if !is_layered(task, input) {
-            table = declared(input, &table, true);
-        }
-        let Some(predicate) = &part.filter else { return Ok(table) };
+        let store = self.store;
         let read = whole.project(
             whole
                 .columns

@@ -103,7 +103,7 @@ params: {extra: null}
 stages:
   a: {uses: sql, with: {query: "select 1 as x, 'a' as y"}}
   b: {uses: sql, with: {query: "select 'b' as y, 2 as x, true as z"}}
-  both: {uses: sql, inputs: {t: [a, b, "${extra}"]}, with: {query: "select * from t"}}
+  both: {uses: sql, inputs: {t: [a, b, "${extra}"]}, with: {query: "select x, y, z from t"}}
 outputs: {out/both.csv: both}
 "#,
     );

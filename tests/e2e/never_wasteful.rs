@@ -89,3 +89,24 @@ fn a_task_depends_only_on_the_rows_and_files_that_it_reads() {
     sandbox.write("data/README.md", "About this data.");
     assert_eq!(sandbox.run().ran(), ["lines"]);
 }
+
+#[test]
+fn a_query_depends_only_on_the_columns_that_it_names() {
+    let sandbox = Sandbox::new(
+        r#"
+stages:
+  corpus: {uses: read.bio, inputs: {files: {path: a.txt}}}
+  words: {uses: sql, inputs: {t: corpus}, with: {query: "select sum(array_length(tokens)) from t"}}
+  rows: {uses: sql, inputs: {t: corpus}, with: {query: "select count(*) from t"}}
+  all: {uses: sql, inputs: {t: corpus}, with: {query: "select * from t"}}
+"#,
+    );
+    sandbox.write("a.txt", bio(&["a b", "c"]));
+    sandbox.run();
+    assert_eq!(
+        [sandbox.query("select * from words"), sandbox.query("select * from rows")],
+        [["3"], ["2"]]
+    );
+    sandbox.write("a.txt", bio(&["a/B b", "c"]));
+    assert_eq!(sandbox.run().ran(), ["corpus", "all"]);
+}

@@ -206,7 +206,7 @@ impl Planner<'_> {
                         per_document: false,
                     });
                 }
-                (Action::Builtin(builtin), outputs)
+                (Action::Builtin(Box::new(builtin)), outputs)
             }
             (None, Some(script)) => {
                 let (command, outputs) = actions::command(script, stage, &inputs, &scope)?;

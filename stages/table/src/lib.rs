@@ -4,6 +4,7 @@ mod bridge;
 mod column_type;
 mod digest;
 mod export;
+mod mentions;
 mod parquet_file;
 mod row_order;
 pub mod sql;

@@ -20,7 +20,7 @@ use sqlparser::{
 };
 use termflow_api::{Error, Result, Table, suggest};
 
-use crate::{bridge, row_order};
+use crate::{bridge, mentions, row_order};
 
 /// One `select` statement.
 #[derive(Debug, Clone)]
@@ -45,6 +45,16 @@ impl Query {
     /// The tables that it must be given.
     pub fn tables(&self) -> impl Iterator<Item = &String> {
         self.names.tables.difference(&self.names.defined)
+    }
+
+    /// The columns of a table that it may read. One is always kept, for the number of rows.
+    pub fn columns_read(&self, table: &Fields) -> Fields {
+        let Some(words) = mentions::words(&self.text).filter(|_| !self.names.by_position) else {
+            return table.clone();
+        };
+        let named = table.iter().filter(|field| words.contains(&field.name().to_lowercase()));
+        let named: Fields = named.cloned().collect();
+        if named.is_empty() { table.iter().take(1).cloned().collect() } else { named }
     }
 
     pub fn run(&self, tables: &BTreeMap<String, Table>) -> Result<Table> {
@@ -167,6 +177,8 @@ struct Names {
     defined: BTreeSet<String>,
     columns: BTreeSet<String>,
     rewritten: bool,
+    /// It renames a table's columns by their position: `from t as u(a, b)`.
+    by_position: bool,
 }
 
 impl Names {
@@ -200,7 +212,8 @@ impl VisitorMut for Names {
                 refusal.hint("make the file an input, through `read.parquet`"),
             );
         }
-        if let TableFactor::Table { name, .. } = factor {
+        if let TableFactor::Table { name, alias, .. } = factor {
+            self.by_position |= alias.as_ref().is_some_and(|alias| !alias.columns.is_empty());
             let parts: Vec<&str> =
                 name.0.iter().filter_map(|part| Some(part.as_ident()?.value.as_str())).collect();
             let whole = parts.join(".");

@@ -13,7 +13,8 @@ use crate::{read_parquet, sql::Query};
 /// Runs a SQL query, in polars' dialect, over its inputs.
 ///
 /// Rows keep the order of the input unless the query sorts them, and so do groups and ties.
-/// Functions that read files are refused.
+/// Functions that read files are refused. Without a `*`, a query depends only on the columns that it
+/// names, unless a command or `read.parquet` made the table.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sql {
