@@ -12,6 +12,8 @@ use crate::{
     sentence::Provenance,
 };
 
+const LABELS: [&str; 4] = ["Specific_Term", "Common_Term", "OOD_Term", "Named_Entity"];
+
 /// Every entry keeps its row and its spacing, so list sizes and scores compare with published ones.
 #[derive(Default)]
 pub struct TermList {
@@ -38,6 +40,14 @@ impl TermList {
                     .error(number, format!("`{line}` is not a term followed by its label"))
                     .hint("write the term, one tab, and a label such as `Specific_Term`"));
             };
+            if !LABELS.contains(&label) {
+                return Err(file
+                    .error(number, format!("`{label}` is not one of ACTER's labels"))
+                    .hint(format!(
+                        "write the term, a tab, and one of {}, without quotes",
+                        LABELS.join(", ")
+                    )));
+            }
             self.term.push(spell(term));
             self.lang.push(provenance.lang.to_owned());
             self.domain.push(provenance.domain.to_owned());

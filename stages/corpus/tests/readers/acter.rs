@@ -90,6 +90,8 @@ fn partial_and_double_copies_are_refused() {
     assert_refused(task.read(&twice), "`htfl_fr_01` is there more than once");
     let list = SourceFile::new("htfl_fr_terms_nes.tsv", "a\tOOD_Term\nb OOD_Term");
     assert_refused(task.read(&[list]), "htfl_fr_terms_nes.tsv:2: `b OOD_Term` is not a term");
+    let swapped = SourceFile::new("htfl_fr_terms_nes.tsv", "OOD_Term\ta");
+    assert_refused(task.read(&[swapped]), "htfl_fr_terms_nes.tsv:1: `a` is not one of");
 }
 
 fn list(terms: &Table, domain: &str, lang: &str) -> Vec<String> {
