@@ -41,7 +41,7 @@ impl std::str::FromStr for Format {
     fn from_str(name: &str) -> Result<Self> {
         let known = Self::BY_NAME.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
         known.map(|&(_, format)| format).ok_or_else(|| {
-            Error::input(format!("`.{name}` is no format for a table"))
+            Error::input(format!("the ending `.{name}` is no format for a table"))
                 .hint(suggest(name, Self::BY_NAME.map(|(name, _)| name)))
         })
     }

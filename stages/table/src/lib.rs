@@ -2,6 +2,7 @@
 
 mod bridge;
 mod column_type;
+mod conform;
 mod digest;
 mod export;
 mod mentions;
@@ -9,6 +10,7 @@ mod parquet_file;
 mod row_order;
 pub mod sql;
 mod stages;
+mod standard;
 
 pub use column_type::{ColumnType, normalise};
 pub use digest::ColumnHasher;

@@ -1,6 +1,6 @@
 use std::{io::Write, sync::Arc};
 
-use arrow_array::RecordBatchReader;
+use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{Fields, Schema};
 use parquet::{
     arrow::{
@@ -46,8 +46,13 @@ pub fn read_parquet(bytes: Vec<u8>) -> Result<Table> {
                 Error::input(format!("this is not a readable Parquet file ({error})"))
             })?;
     let fields = reader.schema().fields().clone();
-    let batches = reader
-        .map(|batch| normalise(&batch.map_err(Error::input)?.into()))
-        .collect::<Result<Vec<_>>>()?;
-    if batches.is_empty() { normalise(&Table::empty(fields)) } else { Table::concat(&batches) }
+    // pandas saves its row numbers once rows were dropped. They are no data, and vary by call.
+    let is_data = |index: &usize| !fields[*index].name().starts_with("__index_level_");
+    let kept: Vec<usize> = (0..fields.len()).filter(is_data).collect();
+    let empty = Table::empty(fields.clone()).batch().clone();
+    let table = |batch: Result<RecordBatch, _>| {
+        normalise(&batch.map_err(Error::input)?.project(&kept)?.into())
+    };
+    let batches = reader.map(table).collect::<Result<Vec<_>>>()?;
+    if batches.is_empty() { table(Ok(empty)) } else { Table::concat(&batches) }
 }

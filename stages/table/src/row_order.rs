@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use polars::prelude::{DslPlan, LazyFrame, MaintainOrderJoin, UniqueKeepStrategy};
+use polars_plan::plans::DslFunction;
 use termflow_api::{Error, Result};
 
 /// Has every step keep the order of its input.
@@ -45,6 +46,11 @@ fn keep_order(plan: &mut DslPlan) -> Result<()> {
         DslPlan::HConcat { inputs, .. } => inputs.iter_mut().collect(),
         DslPlan::ExtContext { input, contexts } => {
             contexts.iter_mut().chain([Arc::make_mut(input)]).collect()
+        }
+        DslPlan::MapFunction { input, function: DslFunction::Explode { options, .. } } => {
+            // In SQL, `unnest` gives no row for an empty list.
+            (options.empty_as_null, options.keep_nulls) = (false, false);
+            vec![Arc::make_mut(input)]
         }
         DslPlan::Filter { input, .. }
         | DslPlan::Cache { input, .. }

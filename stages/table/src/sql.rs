@@ -20,7 +20,7 @@ use sqlparser::{
 };
 use termflow_api::{Error, Result, Table, suggest};
 
-use crate::{bridge, mentions, row_order};
+use crate::{bridge, mentions, row_order, standard};
 
 /// One `select` statement.
 #[derive(Debug, Clone)]
@@ -36,10 +36,8 @@ impl Query {
             return Err(Error::input("a query is one `select` statement"));
         };
         let names = Names::of(statement)?;
-        Ok(Self {
-            text: if names.rewritten { statement.to_string() } else { text.to_owned() },
-            names,
-        })
+        standard::enforce(statement)?;
+        Ok(Self { text: statement.to_string(), names })
     }
 
     /// The tables that it must be given.
@@ -108,7 +106,12 @@ impl Query {
         {
             Some(column) => Error::input(format!("no column `{column}`"))
                 .hint(format!("{} (text goes in 'single quotes')", suggest(column, columns))),
-            None => Error::input(message),
+            None if message.contains("duplicate") => {
+                Error::input("two columns of the result have one name").hint("name each with `as`")
+            }
+            // The rest of such a message is polars' syntax tree.
+            None => Error::input(message.split(['{', '[']).next().unwrap_or(message).trim_end())
+                .hint("the page on pipelines lists the SQL that is supported"),
         }
     }
 }
@@ -176,7 +179,6 @@ struct Names {
     /// By its own `with` clauses.
     defined: BTreeSet<String>,
     columns: BTreeSet<String>,
-    rewritten: bool,
     /// It renames a table's columns by their position: `from t as u(a, b)`.
     by_position: bool,
 }
@@ -220,7 +222,6 @@ impl VisitorMut for Names {
             // polars would read `stage.output` as `stage`.
             if parts.len() > 1 {
                 *name = ObjectName::from(vec![Ident::with_quote('"', &whole)]);
-                self.rewritten = true;
             }
             self.tables.insert(whole);
         }

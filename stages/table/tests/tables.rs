@@ -158,3 +158,78 @@ fn csv_keeps_formulas_as_text() {
     let expected = "term,score,tokens\n'=1+1,-1.5,\"[\"\"x\"\"]\"\n-5,2.0,\"[\"\"x\"\"]\"\n\"a,b\",0.25,\"[\"\"x\"\"]\"\n";
     assert_eq!(String::from_utf8(bytes).unwrap(), expected);
 }
+
+/// The values of the result's first column, as text.
+fn first_column(text: &str) -> String {
+    let result = query(text, &corpus()).unwrap_or_else(|error| panic!("{text}: {error}"));
+    termflow_table::cell_texts(&result).unwrap()[0].join(" ")
+}
+
+#[test]
+fn sql_that_polars_gets_wrong_is_answered_as_the_standard_says() {
+    for (text, expected) in [
+        ("select count(*) - 10 from t", "-6"),
+        ("select n - 2 from (select count(*) as n from t group by doc) g", "0 -1 -1"),
+        ("select sum(score > 1) - 4 from t", "-1"),
+        ("select doc from t where array_length(tokens) - 2 > 0", "c"),
+        ("select doc, count(*) as n from t group by doc order by count(*), doc", "a c b"),
+        ("select doc from t group by doc having count(*) > 1", "b"),
+        ("select doc, score from t qualify score = max(score) over ()", "b"),
+        ("select a.score from t a join t b on a.doc = b.doc and b.score = 4", "1.0 4.0"),
+        ("select count(*) from t a join t b on a.score < b.score", "5"),
+        ("select count(*) from (select unnest(tokens) as token from t) u", "6"),
+        (
+            "select sum(score) over (order by doc rows unbounded preceding) from t where score > 1",
+            "6.0 2.0 8.0",
+        ),
+    ] {
+        assert_eq!(first_column(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn sql_that_polars_gets_wrong_is_otherwise_refused() {
+    for text in [
+        "select a.doc from t a left join t b on a.doc = b.doc and a.score > 1",
+        "select doc from t a full join t b using (doc)",
+        "select count(*) / sum(count(*)) over () from t group by doc",
+        "select avg(score) over (order by score rows unbounded preceding) from t",
+        "select sum(score) over (order by doc) from t",
+        "select sum(1) from t",
+        "select doc from t group by doc order by max(score)",
+        "select -score as score from t order by t.score",
+        "select strpos(doc, 'a') from t",
+    ] {
+        assert!(
+            query(text, &corpus()).unwrap_err().message.ends_with("is not supported"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn loose_types_are_converted_only_where_no_value_changes() {
+    let kind = |field: termflow_api::Field| ColumnType::of(field.data_type()).unwrap();
+    let found = Prediction { start: 1, end: 2, label: "T".to_owned(), probability: 0.5 };
+    let spans =
+        kind(SPANS.field()).conform("spans", &Cell::to_array(vec![vec![found], vec![]])).unwrap();
+    assert_eq!(
+        <Vec<Span>>::from_array(&spans).unwrap(),
+        [vec![Span { start: 1, end: 2, label: "T".to_owned() }], vec![]]
+    );
+    assert!(kind(SPANS.field()).conform("spans", &Cell::to_array(vec![words("")])).is_ok());
+    assert!(kind(SPANS.field()).conform("spans", &Cell::to_array(vec![words("a")])).is_err());
+    assert!(kind(COUNT.field()).conform("count", &Cell::to_array(vec![Some(2.0), None])).is_ok());
+    assert!(kind(COUNT.field()).conform("count", &Cell::to_array(vec![2.5])).is_err());
+}
+
+#[test]
+fn pandas_row_numbers_are_no_column() {
+    let saved =
+        Table::new([DOC.of(words("a")), ("__index_level_0__", Cell::to_array(vec![7_i64]))])
+            .unwrap();
+    assert_eq!(
+        read_parquet(to_parquet(&saved).unwrap()).unwrap(),
+        table![DOC => words("a")].unwrap()
+    );
+}
