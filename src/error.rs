@@ -14,6 +14,9 @@ pub enum Error {
     Failed(#[from] Diagnostic),
     #[error("{0}\n  hint: {hint}", hint = store_hint(.0))]
     Store(#[from] termflow_cache::Error),
+    /// A command such as pandas chooses columns and types from the documents that it is given.
+    #[error("the columns or types of `{0}` depend on which documents are in the call")]
+    ChunksDiffer(String),
     /// Standard output was closed, as `head` does.
     #[error("the output was closed")]
     ClosedOutput,
@@ -27,7 +30,7 @@ impl Error {
     pub fn exit_code(&self) -> u8 {
         match self {
             Self::ClosedOutput => 0,
-            Self::Failed(_) | Self::Store(_) => 1,
+            Self::Failed(_) | Self::Store(_) | Self::ChunksDiffer(_) => 1,
             Self::Invalid(_) => 2,
         }
     }

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use arrow_array::{Array, ArrayRef};
 use serde::{Deserialize, Serialize};
-use termflow_api::{Fields, Table};
+use termflow_api::{Field, Fields, Table};
 use termflow_cache::{Digest, Object, Store};
 use termflow_table::{ColumnHasher, ColumnType, Format, read_parquet, to_parquet, write_table};
 
@@ -53,6 +53,15 @@ impl StoredColumn {
         Ok(Self { name: name.to_owned(), kind, digest: hasher.finish().into(), files })
     }
 
+    /// The same values in a type that they fit.
+    fn conform(&self, store: &Store, kind: &ColumnType) -> Result<Self> {
+        if self.kind == *kind {
+            return Ok(self.clone());
+        }
+        let pieces = self.pieces(store).map(|piece| Ok(kind.conform(&self.name, &piece?)?));
+        Self::store(store, &self.name, kind.clone(), pieces)
+    }
+
     /// The column's files, one at a time.
     fn pieces<'a>(&'a self, store: &'a Store) -> impl Iterator<Item = Result<ArrayRef>> + 'a {
         self.files.iter().map(|&file| match resident::get(file) {
@@ -86,7 +95,7 @@ impl StoredTable {
         }
         let all_fields: Vec<Fields> = tables.iter().map(|table| table.fields()).collect();
         let mut columns = Vec::new();
-        for field in &crate::pipeline::shapes::union_fields(&all_fields)? {
+        for field in &crate::pipeline::shapes::union_fields(&all_fields, true)? {
             let kind = ColumnType::of(field.data_type())?;
             let (mut hasher, mut files) = (ColumnHasher::new(&kind), Vec::new());
             for table in tables {
@@ -94,7 +103,7 @@ impl StoredTable {
                     Ok(arrow_array::new_null_array(field.data_type(), table.rows))
                 });
                 let column = match table.column(field.name()) {
-                    Some(column) => column,
+                    Some(column) => &column.conform(store, &kind)?,
                     None => &StoredColumn::store(store, field.name(), kind.clone(), nulls)?,
                 };
                 column
@@ -110,6 +119,21 @@ impl StoredTable {
             });
         }
         Ok(Self { rows: tables.iter().map(|table| table.rows).sum(), columns })
+    }
+
+    /// This table with the types of `fields`, for those columns.
+    pub fn conform(&self, store: &Store, fields: &[Field]) -> Result<Self> {
+        let column = |column: &StoredColumn| match fields
+            .iter()
+            .find(|field| *field.name() == column.name)
+        {
+            Some(field) => column.conform(store, &ColumnType::of(field.data_type())?),
+            None => Ok(column.clone()),
+        };
+        Ok(Self {
+            rows: self.rows,
+            columns: self.columns.iter().map(column).collect::<Result<_>>()?,
+        })
     }
 
     /// The rows that `mask` keeps.

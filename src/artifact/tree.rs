@@ -86,7 +86,8 @@ impl Tree {
     /// The file, if the tree stands for a single one.
     pub fn as_file(&self) -> Option<&Entry> {
         let [root] = self.roots.as_slice() else { return None };
-        self.files.iter().find(|entry| entry.name == *root)
+        // A gathered list of one is still a list, and its file lies in a folder.
+        self.files.iter().find(|entry| entry.name == *root && !root.contains('/'))
     }
 
     pub fn with_files(&self, files: Vec<Entry>) -> Self {

@@ -136,7 +136,9 @@ pub struct PipelineArguments {
 
 impl PipelineArguments {
     pub fn load(&self) -> Result<Plan> {
-        pipeline::load(&self.pipeline, &self.settings, &super::stages())
+        let plan = pipeline::load(&self.pipeline, &self.settings, &super::stages())?;
+        plan.remarks.iter().for_each(|remark| say(format!("note: {remark}")));
+        Ok(plan)
     }
 }
 

@@ -196,6 +196,11 @@ pub fn accept(
     let history = history(&store, pipeline)?;
     let settings = match history.last_run()? {
         Some(last) if settings.is_empty() && !last.settings.is_empty() => {
+            let shown = last
+                .settings
+                .iter()
+                .map(|setting| format!(" --set {}={}", setting.name, setting.value));
+            run::say(format!("as in the last run:{}", shown.collect::<String>()));
             // Paths in those settings start there.
             std::env::set_current_dir(&last.folder).at(&last.folder)?;
             last.settings

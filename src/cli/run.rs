@@ -68,7 +68,11 @@ pub fn run(cache: &CacheArgument, arguments: RunArguments) -> Result<ExitCode> {
             format!("{}\n{}", out.join(path).display(), previewed(preview))
         };
         let tables: Vec<String> = log.results.iter().map(table).collect();
-        if tables.is_empty() { Ok(()) } else { print(tables.join("\n\n")) }
+        if tables.is_empty() || log.ending == Ending::Interrupted {
+            Ok(())
+        } else {
+            print(tables.join("\n\n"))
+        }
     };
     let ending = log.ending;
     // The process is about to end, and freeing a large plan piece by piece takes a while.

@@ -63,6 +63,7 @@ impl<'a> Catalogue<'a> {
             .and_then(map)
             .under("with")?;
 
+        check_axes_are_passed(spec, properties, &with)?;
         let mut stage = (kind.configure)(with.into()).map_err(in_with)?;
         let signature = stage.signature().map_err(in_with)?;
         let mut parameters = stage.parameters()?;
@@ -74,6 +75,38 @@ impl<'a> Catalogue<'a> {
         parameters.sort_all_objects();
         let query = sql_keys.first().and_then(|key| Query::parse(parameters[key].as_str()?).ok());
         Ok((Builtin { kind, stage: stage.into(), parameters, signature, query }, pretrained))
+    }
+}
+
+/// `matrix: {seed: [1, 2]}` alone would train once and report that run twice.
+fn check_axes_are_passed(
+    spec: &StageSpec,
+    parameters: Option<&Map<String, Value>>,
+    with: &Map<String, Value>,
+) -> Checked<()> {
+    let is_used = |axis: &String| {
+        let reference = format!("${{{axis}");
+        with.contains_key(axis)
+            || spec
+                .inputs
+                .values()
+                .chain([&spec.with])
+                .any(|value| value.to_string().contains(&reference))
+    };
+    match spec
+        .matrix
+        .keys()
+        .find(|axis| parameters.is_some_and(|known| known.contains_key(*axis)) && !is_used(axis))
+    {
+        None => Ok(()),
+        Some(axis) => {
+            let message = format!(
+                "the axis `{axis}` does not reach the parameter of that name, so its tasks would be equal"
+            );
+            Err(Fault::new(message, format!("add `with: {{{axis}: \"${{{axis}}}\"}}`"))
+                .under(axis)
+                .under("matrix"))
+        }
     }
 }
 
@@ -116,6 +149,13 @@ pub fn connect(builtin: &Builtin, inputs: &mut [Input]) -> Checked<Vec<Output>> 
             Ok(kind)
         });
         input.kind = Some(checked.under(&input.port).under("inputs")?);
+        if let (
+            Some(InputKind::Table(needed) | InputKind::WholeTable(needed)),
+            Shape::Table(Some(fields)),
+        ) = (&input.kind, &mut input.shape)
+        {
+            *fields = shapes::with_layer(fields, needed)?;
+        }
         input.per_document = signature.per_document == Some(&input.port);
     }
     if let Some(port) = signature

@@ -94,6 +94,9 @@ pub fn reworded(diagnostic: Diagnostic) -> Diagnostic {
         other => other,
     };
     let hint = match expected {
+        _ if found == "sequence" => {
+            "give one value; to run with several, make them an axis of `matrix`".to_owned()
+        }
         "text" => "put the value in quotes".to_owned(),
         "a list" => "write a list as `[a, b]`".to_owned(),
         "a map" => "write `key: value`, with a space after the colon".to_owned(),

@@ -31,6 +31,13 @@ pub fn parse_settings(
         let default = declared.get(name).ok_or_else(unknown)?;
         // Where text is expected, `1.10` and `a #b` are text, which YAML would not leave alone.
         let is_text = !value.starts_with(['[', '{', '"', '\'']) && value != "null";
+        // `--set seeds=1,2` for a list.
+        let list = format!("[{value}]");
+        let (value, is_text) = if default.is_array() && is_text && value.contains(',') {
+            (&list, false)
+        } else {
+            (value, is_text)
+        };
         let parsed = match document::parse(value, &format!("--set {name}")) {
             Ok(scalar @ (Value::Number(_) | Value::Bool(_))) if !default.is_string() => scalar,
             _ if is_text => value.as_str().into(),

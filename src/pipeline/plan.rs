@@ -32,6 +32,8 @@ pub struct Plan {
     pub sources: IndexMap<Source, Vec<String>>,
     /// The stages' tasks, then the exports.
     pub tasks: Vec<Task>,
+    /// What the pipeline declares but leaves undone, which its author may not have meant.
+    pub remarks: Vec<String>,
     /// Each stage's tasks.
     pub stages: IndexMap<String, std::ops::Range<TaskIndex>>,
 }

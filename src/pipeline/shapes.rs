@@ -2,8 +2,9 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use indexmap::IndexMap;
 use termflow_api::{Field, Fields, InputKind, Table, suggest};
-use termflow_table::sql::Predicate;
+use termflow_table::{ColumnType, sql::Predicate};
 
 use super::{
     Origin, Part, Shape, Task,
@@ -76,32 +77,33 @@ pub fn union<'a>(shapes: impl Iterator<Item = &'a Shape> + Clone) -> Checked<Sha
         (tables, all) if tables < all => {
             Err(Fault::new("this mixes tables and files", "give them separate inputs"))
         }
-        _ => Ok(Shape::Table(tables.collect::<Option<Vec<_>>>().map(union_fields).transpose()?)),
+        _ => Ok(Shape::Table(
+            tables.collect::<Option<Vec<_>>>().map(|all| union_fields(all, false)).transpose()?,
+        )),
     }
 }
 
-/// The columns of a union of tables, matched by name.
+/// The columns of a union of tables, matched by name. With `values_known`, whoever converts a
+/// column checks that its values fit.
 pub fn union_fields<'a>(
     tables: impl IntoIterator<Item = &'a Fields>,
+    values_known: bool,
 ) -> Result<Fields, Diagnostic> {
-    let mut all: Vec<Arc<Field>> = Vec::new();
+    let mut all: IndexMap<&String, ColumnType> = IndexMap::new();
     for field in tables.into_iter().flatten() {
-        match all.iter().find(|known| known.name() == field.name()) {
-            None => all.push(field.clone()),
-            Some(known) if known.data_type() == field.data_type() => {}
-            Some(known) => {
-                let [first, second] =
-                    [known, field].map(|field| Table::type_name(field.data_type()));
-                let message = format!(
-                    "column `{}` holds {first} in one table and {second} in another",
-                    field.name()
-                );
-                return Err(Diagnostic::input(message)
-                    .hint("make the types agree, for instance with `cast` in a `sql` stage"));
-            }
-        }
+        let kind = ColumnType::of(field.data_type())?;
+        let known = all.entry(field.name()).or_insert_with(|| kind.clone());
+        *known = known.common(&kind, values_known).ok_or_else(|| {
+            let [first, second] = [&*known, &kind].map(|kind| Table::type_name(&kind.data_type()));
+            let message = format!(
+                "column `{}` holds {first} in one table and {second} in another",
+                field.name()
+            );
+            Diagnostic::input(message)
+                .hint("make the types agree, for instance with `cast` in a `sql` stage")
+        })?;
     }
-    Ok(all.into())
+    Ok(all.iter().map(|(name, kind)| kind.field(name)).collect())
 }
 
 /// `fields` with those of a layer, which replace any of the same name.
@@ -128,7 +130,7 @@ pub fn check_port(kind: &InputKind, shape: &Shape) -> Checked<()> {
 
 pub fn check_columns(needed: &[Field], fields: &Fields) -> Result<(), Diagnostic> {
     needed.iter().try_for_each(|needed| match find(fields, needed.name())?.data_type() {
-        found if found == needed.data_type() => Ok(()),
+        found if ColumnType::of(needed.data_type())?.accepts(&ColumnType::of(found)?) => Ok(()),
         found => {
             let [found, wanted] = [found, needed.data_type()].map(Table::type_name);
             let message = format!("column `{}` holds {found}, not {wanted}", needed.name());

@@ -13,7 +13,7 @@ use crate::{
         Artifact, Entry, StoredTable, Tree,
         chunks::{Chunk, Content},
     },
-    error::{Diagnostic, Result, count},
+    error::{Diagnostic, Error, Result, count},
 };
 
 pub struct Chunked<'a> {
@@ -86,6 +86,13 @@ impl<'a> Chunked<'a> {
                     // A program often gives the columns of an empty table no proper types.
                     if tables.iter().any(|table| table.rows > 0) {
                         tables.retain(|table| table.rows > 0);
+                    } else {
+                        tables.truncate(1);
+                    }
+                    if !self.job.forced
+                        && tables.iter().any(|table| table.fields() != tables[0].fields())
+                    {
+                        return Err(Error::ChunksDiffer(output.name.clone()));
                     }
                     StoredTable::union(store, &tables)?.into()
                 }

@@ -49,7 +49,7 @@ pub fn execute(
                 let error = Diagnostic::input(format!(
                     "the rows of document `{id}` are not next to each other"
                 ));
-                return Err(error.hint("sort the table by `doc` in a `sql` stage").into());
+                return Err(error.hint("in a `sql` stage, sort by `doc`, or make it unique if two sources share an id").into());
             }
             let Some(position) = chunked.look_up(&chunk)? else { return Ok(None) };
             if let Content::Files(tree) = &mut chunk.content {
@@ -117,6 +117,9 @@ pub fn execute(
 
 /// Rows follow the input's order of documents, so that a partial rerun equals a whole one.
 fn divide_rows(table: &Table, places: &Places, chunks: usize) -> Result<Vec<Table>, Diagnostic> {
+    if table.rows() == 0 {
+        return Ok(vec![table.clone(); chunks]);
+    }
     let hint = "with `each: document`, every row has the `doc` that it came from; for files, that is the path within the input";
     let ids = table.array(DOC.name).map_err(|error| error.hint(hint))?;
     let mut rows = vec![Vec::new(); chunks];

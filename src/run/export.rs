@@ -38,6 +38,13 @@ struct Rendered {
 pub fn export(engine: &Engine, artifact: &Artifact, path: &Path) -> Result<Exported> {
     let mut exporter = Exporter { engine, exported: Exported::default() };
     let _turn = engine.store.claim(key("export", path, ())?, || ())?;
+    let is_folder = artifact.tree().is_ok_and(|tree| tree.as_file().is_none());
+    if path.exists() && path.is_dir() != is_folder {
+        let (wanted, found) = if is_folder { ("folder", "file") } else { ("file", "folder") };
+        let error =
+            Diagnostic::input(format!("this output is a {wanted}, but a {found} has its name"));
+        return Err(error.hint(format!("move or remove {}", path.display())).into());
+    }
     match artifact {
         Artifact::Table(table) => exporter.table(table, path)?,
         Artifact::Files(tree) => match tree.as_file() {

@@ -4,7 +4,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use serde::Serialize;
-use termflow_api::{InputKind, OutputKind, Table, schema::DOC};
+use termflow_api::{Fields, InputKind, OutputKind, Table, schema::DOC};
 use termflow_cache::{Digest, Durability, Links, Store};
 use termflow_table::{cell_texts, sql::Predicate};
 
@@ -81,18 +81,32 @@ impl<'a> Steps<'a> {
                 None => table,
             });
         }
-        if let Some(InputKind::Table(needed) | InputKind::WholeTable(needed)) = &input.kind {
-            shapes::check_columns(needed, &shapes::union_fields(&offered)?)?;
+        let store = self.store;
+        let table = match tables.as_slice() {
+            [only] => only.clone(),
+            _ => {
+                let fingerprints: Vec<_> = tables.iter().map(StoredTable::fingerprint).collect();
+                self.step(("union", fingerprints), || {
+                    StoredTable::union(store, &tables.iter().collect::<Vec<_>>())
+                })?
+            }
+        };
+        let (Some(InputKind::Table(needed) | InputKind::WholeTable(needed)), fields) =
+            (&input.kind, table.fields())
+        else {
+            return Ok(table.into());
+        };
+        if needed.iter().all(|needed| fields.iter().any(|field| **field == *needed)) {
+            return Ok(table.into());
         }
-        if tables.len() == 1 {
-            return Ok(tables.remove(0).into());
-        }
-        let (store, fingerprints) =
-            (self.store, tables.iter().map(StoredTable::fingerprint).collect::<Vec<_>>());
+        let offered: Fields = offered.iter().flatten().cloned().collect();
+        needed.iter().try_for_each(|field| shapes::find(&offered, field.name()).map(drop))?;
+        let types: Vec<_> = needed
+            .iter()
+            .map(|field| (field.name(), Table::type_name(field.data_type())))
+            .collect();
         Ok(self
-            .step(("union", fingerprints), || {
-                StoredTable::union(store, &tables.iter().collect::<Vec<_>>())
-            })?
+            .step(("conform", types, table.fingerprint()), || table.conform(store, needed))?
             .into())
     }
 

@@ -160,6 +160,9 @@ pub fn with_log(mut failure: Diagnostic, log: &Path) -> Diagnostic {
     });
     if read.is_ok_and(|length| length > 0) {
         let text = String::from_utf8_lossy(&bytes);
+        if failure.hint.is_none() && (text.contains("No such file") || text.contains("not found")) {
+            failure.hint = Some("a command starts in an empty folder: declare each file that it needs under `inputs`".to_owned());
+        }
         let lines: Vec<&str> = text.lines().collect();
         lines[lines.len().saturating_sub(SHOWN_LOG_LINES)..]
             .iter()

@@ -38,6 +38,7 @@ impl Reporter {
                     ProgressBar::new(tasks as u64)
                         .with_style(style("{pos} of {len} tasks, {elapsed}")),
                 );
+                total.enable_steady_tick(Duration::from_secs(1));
                 (bars, total)
             });
         Self { bars, finished: Arc::default() }
@@ -152,11 +153,11 @@ impl TaskLine {
         if progress.step > first {
             let left = progress.steps.saturating_sub(progress.step) as f64
                 / (progress.step - first) as f64;
-            parts.push(format!("{} left", HumanDuration(since.elapsed().mul_f64(left))));
+            parts.push(format!("{:#} left", HumanDuration(since.elapsed().mul_f64(left))));
         }
         if let Some(bar) = &self.bar {
             if bar.length().is_none() {
-                bar.set_style(style("{spinner} {prefix} [{bar:20}] {wide_msg}"));
+                bar.set_style(style("{spinner} {prefix} [{bar:10}] {wide_msg}"));
             }
             bar.set_length(progress.steps);
             bar.set_position(progress.step);

@@ -203,14 +203,17 @@ impl Ready {
         let (task, clock) = (self.task(engine), Instant::now());
         let reason = self.reason(engine)?;
         let line = engine.reporter.start(&task.id, &reason);
-        let mut retries = task.resources.retries;
+        let (mut retries, mut forced) = (task.resources.retries, self.forced);
+        for (port, _) in self.inputs.iter().filter(|(_, input)| is_empty_table(input)) {
+            line.note(format!("its input `{port}` has no rows"));
+        }
         let Attempted { key, record, computed } = loop {
             match attempt::attempt(
                 engine,
                 task,
                 self.inputs.clone(),
                 self.listed(engine),
-                self.forced,
+                forced,
                 grant,
                 &line,
             ) {
@@ -220,6 +223,12 @@ impl Ready {
                     line.note(format!(
                         "{}; trying again",
                         failure.message.lines().next().unwrap_or_default()
+                    ));
+                }
+                Err(difference @ Error::ChunksDiffer(_)) if !forced => {
+                    forced = true;
+                    line.note(format!(
+                        "{difference}, so all are computed; fixed types would avoid that"
                     ));
                 }
                 attempted => break attempted?,
@@ -232,9 +241,16 @@ impl Ready {
         };
         let mut outcome = self.outcome(engine, status, reason, key, &record)?;
         outcome.log.seconds = clock.elapsed().as_secs_f64();
+        for (port, _) in record.outputs.iter().filter(|(_, output)| is_empty_table(output)) {
+            line.note(format!("its output `{port}` has no rows"));
+        }
         line.done(&outcome.log);
         Ok(outcome)
     }
+}
+
+fn is_empty_table(artifact: &Artifact) -> bool {
+    matches!(artifact, Artifact::Table(table) if table.rows == 0)
 }
 
 /// What a plan says of a task whose inputs are not known yet.

@@ -93,3 +93,32 @@ stages:
         .try_run(&["-k"])
         .failed(1, &["`summary` is not named after", "`a` are not next to each other"]);
 }
+
+#[test]
+fn a_command_whose_types_vary_by_call_still_equals_a_cold_run() {
+    // As pandas does, the command gives floats if any document has a gap, and else integers.
+    let sandbox = Sandbox::new(
+        r#"
+params: {termflow: ""}
+stages:
+  loose:
+    run: |
+      value=1; if grep -rq gap "$texts"; then value=1.0; fi
+      rows=$(ls "$texts" | sed "s/.*/('&', $value)/" | paste -sd,)
+      echo 'stages: {}' > none.yaml
+      "$termflow" sql none.yaml "select * from (values $rows) t(doc, n)" --format parquet > "$out"
+    with: {termflow: "${termflow}"}
+    inputs: {texts: {path: data, each: document}}
+    outputs: {out: table}
+outputs: {out/loose.csv: loose}
+"#,
+    );
+    sandbox.edit("p.yaml", r#"termflow: """#, &format!("termflow: {}", crate::support::BINARY));
+    (0..100).for_each(|number| sandbox.write(&format!("data/{number}"), "text"));
+    sandbox.run();
+    for text in ["gap", "other"] {
+        sandbox.write("data/7", text);
+        assert!(sandbox.run().stderr.contains("so all are computed"));
+        sandbox.assert_equals_a_cold_run();
+    }
+}

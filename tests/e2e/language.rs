@@ -151,6 +151,11 @@ outputs:
     );
     sandbox.run();
     assert_eq!(sandbox.read("out/all.txt"), "3\n1\n2\n");
+    let one = Sandbox::new(
+        r#"{stages: {a: {run: 'echo > "$o"', matrix: {n: [1]}, outputs: {o: file}}}, outputs: {out: {from: a, gather: true}}}"#,
+    );
+    one.run();
+    assert!(one.files("out").keys().eq(["n=1/o"]));
     let dated = sandbox.files("out").into_keys().find(|name| name.ends_with("/2.txt")).unwrap();
     assert!(dated.trim_end_matches("/2.txt").parse::<jiff::civil::Date>().is_ok(), "{dated}");
 }

@@ -43,7 +43,7 @@ fn each_mistake_is_placed_and_explained() {
         ("    uses: sql", "    use: sql", 19, "unknown key `use`", "did you mean `uses`?"),
         ("read.bio", "read.boi", 5, "no built-in stage `read.boi`", "did you mean `read.bio`?"),
         ("lang: en", "lnag: en", 9, "unknown key `lnag`", "did you mean `lang`?"),
-        ("lang: en", "lang: [en]", 9, "expected text, found a list", "quotes"),
+        ("lang: en", "lang: [en]", 9, "expected text, found a list", "`matrix`"),
         ("lang: en", "lang: en\n      lang: fr", 10, "`lang` is given twice", "remove"),
         ("lang: en", "lang: ${m}", 9, "no parameter or axis `m`", "did you mean `n`?"),
         ("      lang: en", "\tlang: en", 9, "cannot start any token", "spaces"),
@@ -80,6 +80,13 @@ fn each_mistake_is_placed_and_explained() {
             "`seed`",
         ),
         ("{gold: gold}", "{gold: {from: gold, at: {seed: 7}}}", 20, "`7`", "`1`"),
+        (
+            "    with:\n      lang: en",
+            "    matrix:\n      lang: [en, fr]",
+            9,
+            "does not reach",
+            "with: {lang:",
+        ),
         ("top.csv", "top.cvs", 24, "no format for a table", "did you mean `csv`?"),
         ("$HOME/ran", "$HOME/ran$n", 3, "`n` would be empty", "with: {n:"),
     ] {

@@ -105,6 +105,24 @@ fn training_resumes_after_the_run_or_its_worker_is_killed() {
 }
 
 #[test]
+fn predictions_can_be_the_labels_of_another_training() {
+    let sandbox = sandbox();
+    let silver = r#"  silver: {uses: sql, inputs: {t: predicted}, with: {query: "select tokens, predicted as spans from t"}}
+  again: {uses: train, inputs: {train: silver}, with: {encoder: encoder}}
+outputs:"#;
+    sandbox.edit("p.yaml", "outputs:", silver);
+    sandbox.edit(
+        "p.yaml",
+        "batch_size: 1",
+        "batch_size: 1, head_learning_rate: 0.05, learning_rate: 0.01",
+    );
+    sandbox.write("data/test.txt", sandbox.read("data/train.txt"));
+    assert!(
+        sandbox.try_run(&["--set", "epochs=20"]).succeeded().ran().contains(&"again".to_owned())
+    );
+}
+
+#[test]
 fn a_worker_built_from_other_code_is_refused() {
     let mut sandbox = sandbox();
     sandbox.write("old", r#"echo '{"Ready": {"device": "cpu", "code": {"train": "other"}}}'"#);

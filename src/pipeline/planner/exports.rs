@@ -59,7 +59,13 @@ impl Planner<'_> {
             }
         }
         let draft = Draft { axes: Vec::new(), links };
-        for combination in self.join(&draft)? {
+        let combinations = self.join(&draft)?;
+        if combinations.is_empty() {
+            self.plan
+                .remarks
+                .push(format!("`{path}` is not written: an `if` leaves its stage no task"));
+        }
+        for combination in combinations {
             let scope = Scope::new(parameters, &combination.axes);
             let inputs = self.inputs(&draft.links, &combination, &scope, &["outputs"])?;
             let Some(input) = inputs.first() else { continue };

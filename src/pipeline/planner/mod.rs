@@ -42,6 +42,7 @@ pub fn load(path: &Path, settings: &[Setting], stages: &[StageType]) -> Result<P
             .collect(),
         sources: IndexMap::new(),
         tasks: Vec::new(),
+        remarks: Vec::new(),
         stages: IndexMap::new(),
     };
     let catalogue = Catalogue::new(stages);
@@ -128,7 +129,9 @@ impl Planner<'_> {
     fn add_stage(&mut self, name: &str, stage: &StageSpec, drafts: &[Draft]) -> Checked<()> {
         let first = self.plan.tasks.len();
         let mut candidates = Vec::new();
+        let mut unmatched = Vec::new();
         for draft in drafts {
+            let before = candidates.len();
             candidates.extend(
                 self.join(draft)
                     .under("inputs")?
@@ -136,6 +139,18 @@ impl Planner<'_> {
                     .map(|combination| (draft, combination)),
             );
             check_task_count(first + candidates.len())?;
+            unmatched.extend((candidates.len() == before).then_some(draft));
+        }
+        if let (Some(draft), false) = (unmatched.first(), candidates.is_empty()) {
+            let more = if unmatched.len() > 1 {
+                format!(" and {} more", unmatched.len() - 1)
+            } else {
+                String::new()
+            };
+            self.plan.remarks.push(format!(
+                "`{name}` has no task for [{}]{more}: its inputs have none",
+                describe(&draft.axes)
+            ));
         }
         let mut upstream =
             drafts.iter().flat_map(|draft| &draft.links).filter_map(|link| link.upstream.as_ref());
