@@ -9,6 +9,10 @@ mod pipeline;
 mod run;
 mod sources;
 
+/// Readers make a string for each token, and spent a third of their time in glibc's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::main()
 }
