@@ -14,6 +14,7 @@ from timing import Timing, measured, median, parse_arguments, timed, write
 
 JOBS = str(os.cpu_count())
 TIME_LIMIT = 120
+COLD_RUNS = 3
 TOOLS = {
     "termflow": (workloads.termflow, ["termflow", "run", "p.yaml", "--cache", "cache"]),
     "ninja": (workloads.ninja, ["ninja", "-j", JOBS]),
@@ -42,17 +43,18 @@ def compare(
     name: str, workload: tuple[dict[str, str], list[workloads.Step]], tools: list[str], root: Path
 ) -> Iterator[Row]:
     files, steps = workload
-    cold, warm = {}, {}
-    for tool in tools:
-        describe, command = TOOLS[tool]
-        quick = tool in QUICK_TOOLS
-        timings = []
-        for attempt in range(3 if quick else 1):
+    timings: dict[str, list[Timing]] = {tool: [] for tool in tools}
+    # The tools take turns, so that a slow spell of the machine falls on all of them.
+    for attempt in range(COLD_RUNS):
+        for tool in [tool for tool in tools if attempt == 0 or tool in QUICK_TOOLS]:
+            describe, command = TOOLS[tool]
             project = root / f"{tool}{attempt}"
             write(project, (files | describe(steps, list(files))).items())
             settle()
-            timings.append(measured(command, project, TIME_LIMIT))
-        cold[tool] = median(timings)
+            timings[tool].append(measured(command, project, TIME_LIMIT))
+    cold, warm = {tool: median(runs) for tool, runs in timings.items()}, {}
+    for tool in tools:
+        project, command, quick = root / f"{tool}0", TOOLS[tool][1], tool in QUICK_TOOLS
         expected = root / "ninja0" / steps[-1].output
         if tool == "dvc" and cold[tool].seconds is None:
             shutil.copytree(expected.parent, project / "out", dirs_exist_ok=True)

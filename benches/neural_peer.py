@@ -15,6 +15,7 @@ from transformers import (
 
 IGNORED = -100
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+PIECES_PER_PASS = 32_768 if DEVICE == "cuda" else 4096
 # Without the instructions for it, bf16 is emulated and several times slower than f32.
 HAS_BF16 = DEVICE == "cuda" or torch.cpu._is_avx512_bf16_supported()
 
@@ -34,7 +35,7 @@ class Tagger:
     def encode(self, sentences: list[Sentence]) -> list[tuple[list[int], list[int]]]:
         """Each sentence's pieces, and the position of each word's first."""
         words = [sentence["tokens"] for sentence in sentences]
-        limit = self.options.pad_to or 512
+        limit = self.options.pad_to or min(512, self.model.config.max_position_embeddings)
         batch = self.tokenizer(words, is_split_into_words=True, truncation=True, max_length=limit)
         encoded = []
         for row, pieces in enumerate(batch["input_ids"]):
@@ -66,6 +67,15 @@ class Tagger:
         batches = [order[start : start + size] for start in range(0, len(order), size)]
         return rng.sample(batches, len(batches))
 
+    def passes(self, rows: list[int], lengths: list[int]) -> list[list[int]]:
+        """Splits a batch that one very long sentence would pad beyond a CPU's memory."""
+        passes: list[list[int]] = [[]]
+        for row in sorted(rows, key=lengths.__getitem__):
+            if passes[-1] and (len(passes[-1]) + 1) * lengths[row] > PIECES_PER_PASS:
+                passes.append([])
+            passes[-1].append(row)
+        return passes
+
     def optimiser(self) -> torch.optim.Optimizer:
         groups: dict[tuple[bool, bool], list[torch.Tensor]] = {}
         for name, weight in self.model.named_parameters():
@@ -94,10 +104,13 @@ class Tagger:
         if self.options.compile:
             model = torch.compile(model, mode="reduce-overhead", dynamic=True)
         for rows in batches:
-            labels = self.padded([targets[row] for row in rows], IGNORED)
-            with self.precision():
-                loss = model(**self.inputs([encoded[row][0] for row in rows]), labels=labels).loss
-            loss.backward()
+            words = sum(len(encoded[row][1]) for row in rows)
+            for part in self.passes(rows, lengths):
+                inputs = self.inputs([encoded[row][0] for row in part])
+                labels = self.padded([targets[row] for row in part], IGNORED)
+                with self.precision():
+                    loss = model(**inputs, labels=labels).loss
+                (loss * sum(len(encoded[row][1]) for row in part) / words).backward()
             torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
             optimiser.step()
             schedule.step()
