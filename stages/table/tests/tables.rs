@@ -179,8 +179,8 @@ fn sql_that_polars_gets_wrong_is_answered_as_the_standard_says() {
         ("select count(*) from t a join t b on a.score < b.score", "5"),
         ("select count(*) from (select unnest(tokens) as token from t) u", "6"),
         (
-            "select sum(score) over (order by doc rows unbounded preceding) from t where score > 1",
-            "6.0 2.0 8.0",
+            "select sum(score) over (order by doc desc rows unbounded preceding) from t where score > 1",
+            "8.0 6.0 2.0",
         ),
     ] {
         assert_eq!(first_column(text), expected, "{text}");
