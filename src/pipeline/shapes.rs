@@ -128,7 +128,7 @@ pub fn check_port(kind: &InputKind, shape: &Shape) -> Checked<()> {
     }
 }
 
-pub fn check_columns(needed: &[Field], fields: &Fields) -> Result<(), Diagnostic> {
+fn check_columns(needed: &[Field], fields: &Fields) -> Result<(), Diagnostic> {
     needed.iter().try_for_each(|needed| match find(fields, needed.name())?.data_type() {
         found if ColumnType::of(needed.data_type())?.accepts(&ColumnType::of(found)?) => Ok(()),
         found => {

@@ -115,14 +115,15 @@ pub fn execute(job: &Job, builtin: &Builtin, ports: Inputs) -> Result<Produced> 
     Ok(produced)
 }
 
+/// Exactly these columns. Types must be equal, not just convertible: later checks rely on them.
 fn project(table: &Table, fields: &[Field]) -> Result<Table, Diagnostic> {
-    crate::pipeline::shapes::check_columns(fields, table.fields())?;
-    Table::new(
-        fields
-            .iter()
-            .map(|field| Ok((field.name(), table.array(field.name())?.clone())))
-            .collect::<Result<Vec<_>, Diagnostic>>()?,
-    )
+    let column = |field: &Field| match table.array(field.name())? {
+        array if array.data_type() == field.data_type() => {
+            Ok((field.name().clone(), array.clone()))
+        }
+        _ => Err(Diagnostic::system(format!("column `{}` lacks its declared type", field.name()))),
+    };
+    Table::new(fields.iter().map(column).collect::<Result<Vec<_>, Diagnostic>>()?)
 }
 
 struct Caller<'a> {
@@ -147,7 +148,6 @@ impl Caller<'_> {
                 (Some(Data::Folder(folder)), OutputKind::Folder) => {
                     Tree::store_folder(store, &folder)?.into()
                 }
-                // The checks of later stages relied on the declared columns.
                 (
                     Some(Data::Table(table)),
                     OutputKind::Table(fields) | OutputKind::Layer { adds: fields, .. },
