@@ -5,8 +5,8 @@ use std::{collections::BTreeSet, ops::ControlFlow};
 
 use sqlparser::ast::{
     BinaryOperator, CastKind, DataType, Expr, Function, GroupByExpr, JoinConstraint, JoinOperator,
-    OrderByKind, Query, Select, SelectItem, SetExpr, Statement, Value, Visit, VisitMut, VisitorMut,
-    WindowType, visit_expressions,
+    OrderByExpr, OrderByKind, Query, Select, SelectItem, SetExpr, Statement, Value, Visit,
+    VisitMut, VisitorMut, WindowType, visit_expressions,
 };
 use termflow_api::{Error, Result};
 
@@ -60,8 +60,13 @@ impl VisitorMut for Standard {
     type Break = Error;
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
-        sort_by_selected_aggregates(query)?;
-        check_order(query)
+        let (SetExpr::Select(select), Some(OrderByKind::Expressions(keys))) =
+            (&*query.body, query.order_by.as_mut().map(|by| &mut by.kind))
+        else {
+            return ControlFlow::Continue(());
+        };
+        sort_by_selected_aggregates(select, keys)?;
+        check_order(select, keys)
     }
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
@@ -161,12 +166,7 @@ fn check_function(function: &Function) -> ControlFlow<Error, String> {
 
 /// polars would compute an aggregate in `order by` over the groups, not within each. So such a key
 /// becomes the position of the selected column that it repeats.
-fn sort_by_selected_aggregates(query: &mut Query) -> ControlFlow<Error> {
-    let (SetExpr::Select(select), Some(OrderByKind::Expressions(keys))) =
-        (&*query.body, query.order_by.as_mut().map(|by| &mut by.kind))
-    else {
-        return ControlFlow::Continue(());
-    };
+fn sort_by_selected_aggregates(select: &Select, keys: &mut [OrderByExpr]) -> ControlFlow<Error> {
     let is_aggregate = |expr: &Expr| {
         let Expr::Function(function @ Function { over: None, .. }) = expr else { return false };
         let name = function.name.to_string().to_lowercase();
@@ -193,12 +193,7 @@ fn sort_by_selected_aggregates(query: &mut Query) -> ControlFlow<Error> {
 }
 
 /// polars sorts by an alias even where `table.name` asks for the column that the alias hides.
-fn check_order(query: &Query) -> ControlFlow<Error> {
-    let (SetExpr::Select(select), Some(OrderByKind::Expressions(keys))) =
-        (&*query.body, query.order_by.as_ref().map(|by| &by.kind))
-    else {
-        return ControlFlow::Continue(());
-    };
+fn check_order(select: &Select, keys: &[OrderByExpr]) -> ControlFlow<Error> {
     for item in &select.projection {
         let SelectItem::ExprWithAlias { expr: aliased, alias } = item else { continue };
         let hidden = |expr: &Expr| {
