@@ -1,9 +1,10 @@
-use std::{num::NonZeroU32, path::PathBuf, time::Duration};
+use std::{num::NonZeroU32, path::PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use termflow_cache::{Access, Store};
 use termflow_table::Format;
 
+use super::{cache::CacheCommand, extract, job, placement::PlacementArguments, report};
 use crate::{
     error::{Error, Result},
     pipeline::{self, Plan, Setting},
@@ -87,6 +88,10 @@ pub enum Command {
         #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
         settings: Vec<Setting>,
     },
+    /// Write a pipeline's results as one HTML file
+    Report(report::Arguments),
+    /// List the terms of your documents
+    Extract(extract::Arguments),
     /// Look after the cache
     #[command(subcommand)]
     Cache(CacheCommand),
@@ -103,6 +108,8 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Worker,
+    #[command(hide = true)]
+    Job(job::Arguments),
 }
 
 #[derive(Args)]
@@ -173,6 +180,8 @@ pub struct RunArguments {
     /// Look up hub models, branches and unpinned URLs again, and move their pins in termflow.lock
     #[arg(long)]
     pub refresh: bool,
+    #[command(flatten)]
+    pub placement: PlacementArguments,
 }
 
 #[derive(Args)]
@@ -189,23 +198,6 @@ pub struct RowArguments {
 pub enum GraphFormat {
     Mermaid,
     Dot,
-}
-
-#[derive(Subcommand)]
-pub enum CacheCommand {
-    /// Print where the cache is and what it holds
-    Stats,
-    /// Check every stored file, and remove what is damaged so that it is computed again
-    Verify,
-    /// Remove old results. Those of each pipeline's latest run always stay
-    Gc {
-        /// Remove the least recently used results until this fits, such as 20GB
-        #[arg(long, value_name = "SIZE")]
-        max_size: Option<bytesize::ByteSize>,
-        /// Remove results that were last used longer ago than this [default: 30d, without --max-size]
-        #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
-        older_than: Option<Duration>,
-    },
 }
 
 fn setting(text: &str) -> Result<Setting, &'static str> {

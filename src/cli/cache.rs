@@ -5,13 +5,27 @@ use std::{process::ExitCode, time::Duration};
 use bytesize::ByteSize;
 use termflow_cache::{Access, Retention};
 
-use super::{
-    arguments::{CacheArgument, CacheCommand},
-    output::print,
-};
+use super::{arguments::CacheArgument, output::print};
 use crate::error::{Result, count};
 
 const DEFAULT_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
+
+#[derive(clap::Subcommand)]
+pub enum CacheCommand {
+    /// Print where the cache is and what it holds
+    Stats,
+    /// Check every stored file, and remove what is damaged so that it is computed again
+    Verify,
+    /// Remove old results. Those of each pipeline's latest run always stay
+    Gc {
+        /// Remove the least recently used results until this fits, such as 20GB
+        #[arg(long, value_name = "SIZE")]
+        max_size: Option<bytesize::ByteSize>,
+        /// Remove results that were last used longer ago than this [default: 30d, without --max-size]
+        #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
+        older_than: Option<std::time::Duration>,
+    },
+}
 
 pub fn upkeep(cache: &CacheArgument, command: CacheCommand) -> Result<ExitCode> {
     match command {

@@ -2,10 +2,14 @@
 
 mod arguments;
 mod cache;
+mod extract;
 mod graph;
 mod history;
+mod job;
 mod output;
+mod placement;
 mod reference;
+mod report;
 mod run;
 mod schema;
 mod tables;
@@ -25,11 +29,13 @@ use crate::{
 fn stages() -> Vec<StageType> {
     [
         termflow_corpus::stages(),
+        termflow_documents::stages(),
         termflow_pivot::stages(),
         termflow_neural::stages(),
         termflow_terms::stages(),
         termflow_score::stages(),
         termflow_table::stages(),
+        termflow_report::stages(),
     ]
     .concat()
 }
@@ -48,6 +54,9 @@ fn dispatch(Arguments { cache, command }: Arguments) -> Result<ExitCode> {
         Command::Run(arguments) => return run::run(&cache, arguments),
         Command::Plan(arguments) => return run::plan(&cache, arguments),
         Command::Cache(command) => return cache::upkeep(&cache, command),
+        Command::Report(arguments) => return report::report(&cache, arguments),
+        Command::Extract(arguments) => return extract::extract(&cache, arguments),
+        Command::Job(arguments) => return job::job(&cache, arguments),
         Command::Check(pipeline) => {
             let plan = pipeline.load()?;
             let tasks = plan.tasks.iter().filter(|task| !task.is_export()).count();

@@ -1,6 +1,6 @@
 //! `run` and `plan`.
 
-use std::{collections::HashSet, process::ExitCode};
+use std::process::ExitCode;
 
 use serde_json::json;
 use termflow_cache::Access;
@@ -23,17 +23,7 @@ pub fn options(
     mode: Mode,
     targets: Option<&[TaskIndex]>,
 ) -> Options {
-    Options {
-        mode,
-        needed: targets
-            .map_or_else(|| vec![true; plan.tasks.len()], |targets| plan.needed_for(targets)),
-        forced: HashSet::new(),
-        jobs: None,
-        keep_going: true,
-        refresh: false,
-        out: plan.folder().to_owned(),
-        settings: arguments.settings.clone(),
-    }
+    Options { settings: arguments.settings.clone(), ..Options::new(plan, mode, targets) }
 }
 
 fn select(selection: &Selection, mode: Mode) -> Result<(Plan, Options)> {
@@ -55,6 +45,7 @@ pub fn run(cache: &CacheArgument, arguments: RunArguments) -> Result<ExitCode> {
         out: arguments.out.unwrap_or(options.out),
         ..options
     };
+    let options = arguments.placement.apply(options)?;
     let out = options.out.clone();
     let report = run::run(cache.open(Access::Shared)?, plan, options)?;
     report.engine.store.clean_up();

@@ -58,6 +58,23 @@ pub struct Options {
     pub settings: Vec<Setting>,
 }
 
+impl Options {
+    /// For bringing `targets`, or else everything, up to date.
+    pub fn new(plan: &Plan, mode: Mode, targets: Option<&[TaskIndex]>) -> Self {
+        Self {
+            mode,
+            needed: targets
+                .map_or_else(|| vec![true; plan.tasks.len()], |targets| plan.needed_for(targets)),
+            forced: HashSet::new(),
+            jobs: None,
+            keep_going: true,
+            refresh: false,
+            out: plan.folder().to_owned(),
+            settings: Vec::new(),
+        }
+    }
+}
+
 /// What the tasks of a run share.
 pub struct Engine {
     pub store: Store,

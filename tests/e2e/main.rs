@@ -1,9 +1,13 @@
 //! End-to-end tests: each drives the real binary in a scratch folder with a cache of its own.
 #![allow(clippy::unwrap_used)]
 
+mod best;
 mod commands;
 mod documents;
+mod extract;
 mod history;
+mod include;
+mod install;
 mod kills;
 mod language;
 mod mistakes;
@@ -11,7 +15,16 @@ mod neural;
 mod never_stale;
 mod never_wasteful;
 mod nothing_lost;
+mod pivoting;
 mod random_dags;
+mod remote;
+mod report;
+mod reviews;
+mod schedules;
 mod scheduling;
+mod slurm;
 mod sources;
 mod support;
+mod termeval;
+mod watch;
+mod workers;

@@ -151,36 +151,36 @@ impl<T: Cell> Cell for Vec<T> {
 }
 
 /// Declares a struct that is stored as an Arrow struct with the same field names.
+#[macro_export]
 macro_rules! struct_cell {
     ($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* pub $field:ident: $cell:ty),+ $(,)? }) => {
         $(#[$meta])*
         pub struct $name { $($(#[$field_meta])* pub $field: $cell),+ }
 
         impl $name {
-            fn fields() -> arrow_schema::Fields {
+            fn fields() -> $crate::Fields {
                 [$($crate::Column::<$cell>::new(stringify!($field)).field()),+].into_iter().collect()
             }
         }
 
         impl $crate::Cell for $name {
-            fn data_type() -> arrow_schema::DataType {
-                arrow_schema::DataType::Struct(Self::fields())
+            fn data_type() -> $crate::DataType {
+                $crate::DataType::Struct(Self::fields())
             }
-            fn to_array(cells: Vec<Self>) -> arrow_array::ArrayRef {
+            fn to_array(cells: Vec<Self>) -> $crate::arrow_array::ArrayRef {
                 $(let mut $field = Vec::with_capacity(cells.len());)+
                 for cell in cells {
                     $($field.push(cell.$field);)+
                 }
                 let children = vec![$(<$cell as $crate::Cell>::to_array($field)),+];
-                std::sync::Arc::new(arrow_array::StructArray::new(Self::fields(), children, None))
+                std::sync::Arc::new($crate::arrow_array::StructArray::new(Self::fields(), children, None))
             }
-            fn from_array(array: &dyn arrow_array::Array) -> Option<Vec<Self>> {
-                let parent = arrow_array::cast::AsArray::as_struct_opt(array).filter(|_| array.null_count() == 0)?;
+            fn from_array(array: &dyn $crate::arrow_array::Array) -> Option<Vec<Self>> {
+                let parent = $crate::arrow_array::cast::AsArray::as_struct_opt(array).filter(|_| $crate::arrow_array::Array::null_count(array) == 0)?;
                 $(let mut $field =
                     <$cell as $crate::Cell>::from_array(parent.column_by_name(stringify!($field))?)?.into_iter();)+
-                (0..array.len()).map(|_| Some(Self { $($field: $field.next()?),+ })).collect()
+                (0..$crate::arrow_array::Array::len(array)).map(|_| Some(Self { $($field: $field.next()?),+ })).collect()
             }
         }
     };
 }
-pub(crate) use struct_cell;

@@ -21,4 +21,5 @@ pub use stage::{Configured, Stage, StageType};
 pub use table::Table;
 pub use text::decode_text;
 
+pub use arrow_array;
 pub use arrow_schema::{DataType, Field, Fields};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Column, Error, Result, column::struct_cell};
+use crate::{Column, Error, Result, struct_cell};
 
 // A corpus has one row a sentence. `lang`, `domain` and `split` are empty where unknown.
 pub const DOC: Column<String> = Column::new("doc");
@@ -19,6 +19,10 @@ pub const PREDICTED: Column<Vec<Prediction>> = Column::new("predicted");
 pub const POS: Column<Vec<String>> = Column::new("pos");
 pub const LEMMA: Column<Vec<String>> = Column::new("lemma");
 pub const EDGES: Column<Vec<Edge>> = Column::new("edges");
+/// Labelled ties between two tokens, such as from an opinion term to its aspect term.
+pub const LINKS: Column<Vec<Edge>> = Column::new("links");
+/// Every occurrence of a listed term, nested ones too.
+pub const MATCHES: Column<Vec<Span>> = Column::new("matches");
 
 // A term list has one row a distinct term of a language and domain.
 pub const TERM: Column<String> = Column::new("term");

@@ -1,0 +1,14 @@
+use std::process::ExitCode;
+
+use super::arguments::CacheArgument;
+use crate::error::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+pub fn extract(_cache: &CacheArgument, _arguments: Arguments) -> Result<ExitCode> {
+    Err(Error::invalid(
+        "`extract` is not written yet",
+        "see `termflow --help` for the other commands",
+    ))
+}

@@ -1,0 +1,3 @@
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    termflow_code_digest::emit(&["unicode-normalization"])
+}

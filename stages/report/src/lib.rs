@@ -1,0 +1,7 @@
+//! Plots and the HTML report.
+
+use termflow_api::StageType;
+
+pub fn stages() -> Vec<StageType> {
+    Vec::new()
+}
