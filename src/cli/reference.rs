@@ -122,6 +122,7 @@ fn output(port: &OutputPort) -> Vec<String> {
         OutputKind::Rows { of, adds } => format!("rows of `{of}`, with {} added", names(adds)),
         OutputKind::Inferred => "a table".to_owned(),
         OutputKind::Folder => "a folder".to_owned(),
+        OutputKind::File => "a file".to_owned(),
     };
     vec![format!("`{}`", port.name), gives, port.about.to_owned()]
 }

@@ -170,7 +170,7 @@ pub fn connect(builtin: &Builtin, inputs: &mut [Input]) -> Checked<Vec<Output>> 
     let fields_of =
         |input: &Input| if let Shape::Table(fields) = &input.shape { fields.clone() } else { None };
     let shape = |kind: &OutputKind| match kind {
-        OutputKind::Folder => Ok(Shape::Files),
+        OutputKind::Folder | OutputKind::File => Ok(Shape::Files),
         OutputKind::Table(fields) | OutputKind::Merged(fields) => {
             Ok(Shape::Table(Some(fields.clone().into())))
         }

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     artifact::{
-        Artifact, StoredTable, Tree,
+        Artifact, Entry, StoredTable, Tree,
         chunks::{self, Content},
     },
     error::{Diagnostic, Result},
@@ -147,6 +147,9 @@ impl Caller<'_> {
             let artifact = match (outputs.0.remove(port.name), &port.kind) {
                 (Some(Data::Folder(folder)), OutputKind::Folder) => {
                     Tree::store_folder(store, &folder)?.into()
+                }
+                (Some(Data::Bytes(bytes)), OutputKind::File) => {
+                    Tree::file(Entry::stored(port.name.to_owned(), store.put(&bytes)?, 0)).into()
                 }
                 (
                     Some(Data::Table(table)),

@@ -38,6 +38,8 @@ pub enum Data {
     /// In the order of their names.
     Files(Vec<SourceFile>),
     Folder(PathBuf),
+    /// The content of a `File` output.
+    Bytes(Vec<u8>),
 }
 
 impl From<Table> for Data {

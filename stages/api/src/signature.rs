@@ -42,6 +42,8 @@ pub enum OutputKind {
     /// A table whose columns follow from the inputs: see [`Stage::infer`](crate::Stage::infer).
     Inferred,
     Folder,
+    /// One file, which the stage gives as [`Data::Bytes`](crate::Data::Bytes).
+    File,
 }
 
 #[derive(Debug, Clone, PartialEq)]

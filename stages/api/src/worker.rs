@@ -59,7 +59,9 @@ impl Parcels {
                 Ok(Parcel::Table(path))
             }
             Data::Folder(path) => Ok(Parcel::Folder(path.clone())),
-            Data::Files(_) => Err(Error::system("a worker takes tables and folders, not files")),
+            Data::Files(_) | Data::Bytes(_) => {
+                Err(Error::system("a worker takes tables and folders, not files"))
+            }
         };
         ports
             .0
