@@ -9,12 +9,13 @@ fail() {
     exit 1
 }
 
-# tch is generated from libtorch 2.9, and compiles unchanged up to 2.11.
+# tch is generated from libtorch 2.9, and compiles unchanged against 2.11. src/operator.rs calls
+# operators with the arguments that they have in 2.11.
 is_compatible() {
     header=$1/include/torch/headeronly/version.h
     [ -f "$header" ] || header=$1/include/torch/csrc/api/include/torch/version.h
     grep -qsE '^#define TORCH_VERSION_MAJOR 2$' "$header" &&
-        grep -qE '^#define TORCH_VERSION_MINOR (9|10|11)$' "$header"
+        grep -qE '^#define TORCH_VERSION_MINOR 11$' "$header"
 }
 
 python_torch() {
@@ -30,14 +31,14 @@ fetch_torch() {
     if python3 -m pip --version >/dev/null 2>&1; then pip="python3 -m pip"; else pip=pip; fi
     $pip install --no-compile --target "$partial" "torch==$torch_version" >&2 ||
         fail "pip could not fetch torch $torch_version" \
-            "install Python 3.10 or later with pip, or set LIBTORCH to a libtorch 2.9 to 2.11"
+            "install Python 3.10 or later with pip, or set LIBTORCH to a libtorch 2.11"
     rm -rf "$own_packages"
     mv "$partial" "$own_packages"
 }
 
 if [ -n "${LIBTORCH:-}" ]; then
     is_compatible "$LIBTORCH" ||
-        fail "LIBTORCH ($LIBTORCH) is not a libtorch 2.9 to 2.11" \
+        fail "LIBTORCH ($LIBTORCH) is not a libtorch 2.11" \
             "name the folder that holds its include/ and lib/, or unset LIBTORCH to fetch one"
 elif is_compatible "$own_packages/torch"; then
     LIBTORCH=$own_packages/torch

@@ -1,10 +1,11 @@
-//! The `train` and `predict` stages: a transformer encoder with a BIO tagging head.
+//! The stages that train and apply a transformer encoder with heads on it.
 //!
-//! `text` turns words into windows of pieces, `model` runs them through the network, and `train`
-//! fits it. All of that is written once, on burn tensors; a [`Backend`](backend::Backend) adds a
-//! device and the few fused operations that make it fast.
+//! `text` turns words into windows of pieces, `model` runs them through the encoder, `heads` make
+//! something of its output, and `train` fits both. All of that is written once, on burn tensors; a
+//! [`Backend`](backend::Backend) adds a device and the few fused operations that make it fast.
 
 pub mod backend;
+mod heads;
 pub mod inspect;
 mod model;
 mod predict;
@@ -14,18 +15,23 @@ mod train;
 
 use termflow_api::{Result, StageType};
 
-pub use predict::Predict;
+pub use predict::{Combine, Predict, PredictParse, PredictPos};
 pub use seed::Seed;
 pub use train::Train;
 
 pub fn stages() -> Vec<StageType> {
     const CODE: &str = env!("TERMFLOW_CODE");
-    vec![StageType::of::<Train>(CODE), StageType::of::<Predict>(CODE)]
+    vec![
+        StageType::of::<Train>(CODE),
+        StageType::of::<Predict>(CODE),
+        StageType::of::<PredictPos>(CODE),
+        StageType::of::<PredictParse>(CODE),
+        StageType::of::<Combine>(CODE),
+    ]
 }
 
 /// Makes this process a worker that runs the stages on `backend`.
 pub fn serve_on(backend: impl backend::Backend + 'static) -> Result<()> {
-    backend::host::keep_freed_memory();
     let backend = backend::install(Box::new(backend));
     termflow_api::worker::serve(&stages(), &backend.name())
 }

@@ -14,14 +14,30 @@ impl Seed {
         Self(bits ^ (bits >> 31))
     }
 
-    /// Uniform in `-1.0..1.0`.
-    pub(crate) fn signed_unit(self) -> f32 {
-        (self.0 >> 40) as f32 / (1 << 23) as f32 - 1.0
+    /// The child that a name leads to.
+    pub(crate) fn named(self, name: &str) -> Self {
+        name.bytes().fold(self, |seed, byte| seed.child(byte.into()))
+    }
+
+    /// Uniform in `0.0..1.0`.
+    pub(crate) fn unit(self) -> f32 {
+        (self.0 >> 40) as f32 / (1 << 24) as f32
+    }
+
+    /// Standard normal, by the Box-Muller transform.
+    pub(crate) fn normal(self) -> f32 {
+        let radius = (-2.0 * (1.0 - self.child(0).unit()).ln()).sqrt();
+        radius * (std::f32::consts::TAU * self.child(1).unit()).cos()
+    }
+
+    /// Uniform in `0..count`.
+    pub(crate) fn below(self, count: usize) -> usize {
+        (self.0 % count as u64) as usize
     }
 
     pub(crate) fn shuffle<T>(self, items: &mut [T]) {
         for last in 1..items.len() {
-            items.swap(last, (self.child(last).0 % (last as u64 + 1)) as usize);
+            items.swap(last, self.child(last).below(last + 1));
         }
     }
 }

@@ -9,7 +9,7 @@ use burn::{
     tensor::Device,
 };
 use tch::{Kind, Tensor};
-use termflow_neural::backend::Matrix;
+use termflow_neural::backend::{Indices, Matrix};
 
 pub fn device(device: tch::Device) -> Device {
     match device {
@@ -32,6 +32,10 @@ pub fn matrix(tensor: Tensor) -> Matrix {
     Matrix::from_primitive::<LibTorch>(TchTensor::new(tensor))
 }
 
+pub fn indices(tensor: Tensor) -> Indices {
+    Indices::from_primitive::<LibTorch>(TchTensor::new(tensor))
+}
+
 /// Reads an f32 matrix on the CPU, row by row.
 pub fn with_values<T>(matrix: Matrix, read: impl FnOnce(&[f32]) -> T) -> T {
     let held = primitive(matrix);
@@ -52,8 +56,9 @@ impl Exclusive {
         Self(tensor.contiguous())
     }
 
-    pub fn tensor(&mut self) -> &mut Tensor {
-        &mut self.0
+    /// An operator may write to it.
+    pub fn tensor(&self) -> &Tensor {
+        &self.0
     }
 
     /// For an f32 matrix on the CPU.

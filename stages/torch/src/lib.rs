@@ -1,18 +1,26 @@
 //! The libtorch back end of termflow's neural stages.
 
+mod attention;
 mod bridge;
+mod operator;
 
 use burn::tensor::{Device, FloatDType};
 use tch::{Kind, Tensor};
 use termflow_neural::{
     Seed,
-    backend::{Adamw, AdamwState, Backend, Matrix, NormGradients, host},
+    backend::{
+        Adamw, AdamwState, Attention, Backend, Derivative, Heads, Indices, Matrix, Norm,
+        NormGradients, host, plain,
+    },
 };
 
+use attention::Flash;
 use bridge::{Exclusive, matrix, tensor, with_values};
+use operator::Argument;
 
-/// A base model keeps 4 to 9 GB of activations for these, the more the longer its windows.
-const PIECES_PER_GPU_PASS: usize = 8192;
+/// A base model keeps 6 GB of activations for these.
+const PIECES_PER_GPU_PASS: usize = 16384;
+const GPU_STEPS_BETWEEN_READS: usize = 64;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Torch {
@@ -33,6 +41,16 @@ impl Torch {
 
     fn on_host(&self) -> bool {
         self.host_kernels && !self.device.is_cuda()
+    }
+
+    /// From pinned memory, a copy to a GPU joins its queue instead of waiting for it to empty.
+    fn send(&self, tensor: Tensor) -> Tensor {
+        if !self.device.is_cuda() {
+            return tensor;
+        }
+        let [pinned] =
+            operator::call(c"aten::_pin_memory", &[Argument::Tensor(&tensor), Argument::None]);
+        pinned.to_device_(self.device, tensor.kind(), true, false)
     }
 }
 
@@ -64,6 +82,78 @@ impl Backend for Torch {
         if self.device.is_cuda() { PIECES_PER_GPU_PASS } else { host::PIECES_PER_PASS }
     }
 
+    fn steps_between_reads(&self) -> usize {
+        if self.device.is_cuda() { GPU_STEPS_BETWEEN_READS } else { 1 }
+    }
+
+    fn upload(&self, values: Vec<f32>, shape: [usize; 2]) -> Matrix {
+        matrix(self.send(Tensor::from_slice(&values).view(sizes(shape))))
+    }
+
+    fn upload_indices(&self, indices: Vec<i64>) -> Indices {
+        bridge::indices(self.send(Tensor::from_slice(&indices)))
+    }
+
+    fn upload_stored(&self, bytes: &[u8], stored: FloatDType, shape: [usize; 2]) -> Matrix {
+        let kind = match stored {
+            FloatDType::F16 => Kind::Half,
+            FloatDType::BF16 => Kind::BFloat16,
+            _ => Kind::Float,
+        };
+        matrix(Tensor::from_data_size(bytes, &sizes(shape), kind).to(self.device))
+    }
+
+    fn begin_pass(&self, seed: Seed) {
+        if !self.on_host() {
+            tch::manual_seed(seed.0.cast_signed());
+        }
+    }
+
+    fn linear(&self, input: Matrix, weight: Matrix, bias: Matrix) -> Matrix {
+        matrix(tensor(bias).view(-1).addmm(&tensor(input), &tensor(weight).tr()))
+    }
+
+    fn linear_gradients(&self, input: Matrix, gradient: Matrix) -> [Matrix; 2] {
+        if !(self.device.is_cuda() && self.bf16) {
+            return plain::linear_gradients(input, gradient);
+        }
+        let gradient = tensor(gradient);
+        let of_weight = gradient.tr().mm_dtype(&tensor(input), Kind::Float);
+        [of_weight, gradient.sum_dim_intlist(0, true, Kind::Float)].map(matrix)
+    }
+
+    fn add(&self, sum: Matrix, term: Matrix) -> Matrix {
+        if self.on_host() { plain::add(sum, term) } else { matrix(tensor(sum) + tensor(term)) }
+    }
+
+    fn dropout_mask(&self, shape: [usize; 2], rate: f64, seed: Seed) -> Matrix {
+        let mut mask = Tensor::empty(sizes(shape), (Kind::Float, self.device));
+        if self.on_host() {
+            let mut mask = Exclusive::of(matrix(mask));
+            host::fill_dropout_mask(mask.values(), rate, seed);
+            return mask.into_matrix();
+        }
+        matrix(mask.bernoulli_float_(1.0 - rate).g_div_scalar_(1.0 - rate))
+    }
+
+    fn dropout(&self, input: Matrix, rate: f64, seed: Seed) -> (Matrix, Derivative<'static>) {
+        if self.on_host() {
+            let mask = self.dropout_mask(input.dims(), rate, seed);
+            return plain::masked(input, mask);
+        }
+        let (output, kept) = tensor(input).native_dropout(rate, true);
+        let factor = (1.0 - rate).recip();
+        let derivative = move |gradient| {
+            matrix(Tensor::native_dropout_backward(&tensor(gradient), &kept, factor))
+        };
+        (matrix(output), Box::new(derivative))
+    }
+
+    fn fused_attention(&self, lengths: &[usize], heads: Heads) -> Option<Box<dyn Attention>> {
+        let fits = self.device.is_cuda() && self.bf16 && Flash::takes(heads);
+        fits.then(|| Box::new(Flash::new(lengths, heads, |borders| self.send(borders))) as _)
+    }
+
     fn gelu(&self, input: Matrix) -> Matrix {
         matrix(tensor(input).gelu("none"))
     }
@@ -72,70 +162,111 @@ impl Backend for Torch {
         matrix(tensor(input).gelu_backward(&tensor(gradient), "none"))
     }
 
-    fn layer_norm(&self, input: Matrix, scale: Matrix, shift: Matrix, epsilon: f64) -> Matrix {
-        let [scale, shift] = [scale, shift].map(|row| tensor(row).view(-1));
-        let width = scale.size();
-        matrix(tensor(input).native_layer_norm(width, Some(scale), Some(shift), epsilon).0)
+    fn layer_norm(&self, input: Matrix, norm: &Norm) -> (Matrix, Vec<Matrix>) {
+        let [scale, shift] = [norm.scale, norm.shift].map(vector);
+        let (output, mean, factor) =
+            tensor(input).native_layer_norm(scale.size(), Some(scale), Some(shift), norm.epsilon);
+        (matrix(output), vec![matrix(mean), matrix(factor)])
     }
 
-    // tch does not expose libtorch's own kernel for this.
     fn layer_norm_backward(
         &self,
         input: Matrix,
-        scale: Matrix,
-        epsilon: f64,
+        norm: &Norm,
+        statistics: Vec<Matrix>,
         gradient: Matrix,
     ) -> NormGradients {
-        let width = input.dims()[1] as i64;
-        let [input, scale, gradient] = [input, scale, gradient].map(tensor);
-        let (standard, _, factor) = input.native_layer_norm([width], None::<Tensor>, None, epsilon);
-        let product = &gradient * &standard;
-        let negative_mean = (&scale * (-1.0 / width as f64)).view(-1);
-        let [shifted, along] =
-            [&gradient, &product].map(|rows| rows.mv(&negative_mean).unsqueeze(1));
-        let mut of_input = shifted.addcmul(&gradient, &scale).addcmul_(&standard, &along);
-        of_input *= factor;
-        let [scale, shift] =
-            [product, gradient].map(|rows| matrix(rows.sum_dim_intlist(0, true, Kind::Float)));
-        NormGradients { input: matrix(of_input), scale, shift }
+        let [scale, shift] = [norm.scale, norm.shift].map(vector);
+        let statistics: Vec<Tensor> = statistics.into_iter().map(tensor).collect();
+        let [input, scale, shift] = operator::call(
+            c"aten::native_layer_norm_backward",
+            &[
+                Argument::Tensor(&tensor(gradient)),
+                Argument::Tensor(&tensor(input)),
+                Argument::List(scale.size().into_iter().map(Argument::Int).collect()),
+                Argument::Tensor(&statistics[0]),
+                Argument::Tensor(&statistics[1]),
+                Argument::Some(&Argument::Tensor(&scale)),
+                Argument::Some(&Argument::Tensor(&shift)),
+                Argument::List(vec![Argument::Bool(true); 3]),
+            ],
+        );
+        let [scale, shift] = [scale, shift].map(|row| matrix(row.view([1, -1])));
+        NormGradients { input: matrix(input), scale, shift }
     }
 
-    fn dropout_mask(&self, shape: [usize; 2], rate: f64, seed: Seed) -> Matrix {
-        let mut mask = Tensor::empty(shape.map(|size| size as i64), (Kind::Float, self.device));
+    fn sum_of_squares(&self, matrices: &[Matrix]) -> Matrix {
         if self.on_host() {
-            let mut mask = Exclusive::of(matrix(mask));
-            host::fill_dropout_mask(mask.values(), rate, seed);
-            return mask.into_matrix();
+            let sum = |matrix: &Matrix| with_values(matrix.clone(), host::sum_of_squares);
+            return self.upload(vec![matrices.iter().map(sum).sum()], [1, 1]);
         }
-        tch::manual_seed(seed.0.cast_signed());
-        matrix(mask.bernoulli_float_(1.0 - rate).g_div_scalar_(1.0 - rate))
+        // A copy costs a GPU less than a launch for each matrix.
+        let all = Tensor::cat(&Vec::from_iter(matrices.iter().map(vector)), 0);
+        matrix(all.dot(&all).view([1, 1]))
     }
 
-    fn sum_of_squares(&self, values: Matrix) -> Matrix {
-        let sum = if self.on_host() {
-            Tensor::from(with_values(values, host::sum_of_squares))
-        } else {
-            let flat = tensor(values).reshape(-1);
-            flat.dot(&flat)
+    fn adamw(
+        &self,
+        updates: Vec<(AdamwState, Matrix)>,
+        divisor: Matrix,
+        step: Adamw,
+    ) -> Vec<AdamwState> {
+        let own = |(state, gradient): (AdamwState, Matrix)| {
+            [state.weight, gradient, state.mean, state.square].map(Exclusive::of)
         };
-        matrix(sum.view([1, 1]))
+        let mut updates: Vec<[Exclusive; 4]> = updates.into_iter().map(own).collect();
+        if self.on_host() {
+            let clip = with_values(divisor, |divisor| divisor[0].recip());
+            for update in &mut updates {
+                let [weight, gradient, mean, square] = update.each_mut().map(Exclusive::values);
+                host::adamw([weight, mean, square], gradient, clip, step);
+            }
+        } else {
+            let part =
+                |part: usize| Argument::tensors(updates.iter().map(|all| all[part].tensor()));
+            let number = Tensor::full([0; 0], step.step as f64, (Kind::Float, self.device));
+            let [] = operator::call(
+                c"aten::_fused_adamw_",
+                &[
+                    part(0),
+                    part(1),
+                    part(2),
+                    part(3),
+                    Argument::tensors([]),
+                    Argument::tensors(updates.iter().map(|_| &number)),
+                    Argument::Float(step.learning_rate),
+                    Argument::Float(Adamw::BETA_1),
+                    Argument::Float(Adamw::BETA_2),
+                    Argument::Float(step.weight_decay),
+                    Argument::Float(Adamw::EPSILON),
+                    Argument::Bool(false),
+                    Argument::Bool(false),
+                    Argument::Some(&Argument::Tensor(&tensor(divisor))),
+                    Argument::None,
+                ],
+            );
+        }
+        let state = |[weight, _, mean, square]: [Exclusive; 4]| {
+            let [weight, mean, square] = [weight, mean, square].map(Exclusive::into_matrix);
+            AdamwState { weight, mean, square }
+        };
+        updates.into_iter().map(state).collect()
     }
 
-    fn adamw(&self, state: AdamwState, gradient: Matrix, clip: Matrix, step: Adamw) -> AdamwState {
-        let mut state = [state.weight, state.mean, state.square].map(Exclusive::of);
-        if self.on_host() {
-            let clip = with_values(clip, |clip| clip[0]);
-            let values = state.each_mut().map(Exclusive::values);
-            with_values(gradient, |gradient| host::adamw(values, gradient, clip, step));
-        } else {
-            let [weight, mean, square] = state.each_mut().map(Exclusive::tensor);
-            let mut gradient = tensor(gradient) * tensor(clip);
-            let _ = mean.lerp_(&gradient, 1.0 - Adamw::BETA_1);
-            let _ = square.lerp_(&gradient.square_(), 1.0 - Adamw::BETA_2);
-            let divisor = square.sqrt().g_add_scalar_(step.epsilon).g_mul_scalar_(-1.0 / step.size);
-            let _ = weight.g_mul_scalar_(step.decay).addcdiv_(mean, &divisor);
-        }
-        let [weight, mean, square] = state.map(Exclusive::into_matrix);
-        AdamwState { weight, mean, square }
+    fn refresh(&self, copies: Vec<(Matrix, Matrix)>) -> Vec<Matrix> {
+        let own = |(copy, weight)| (Exclusive::of(copy), tensor(weight));
+        let (copies, weights): (Vec<Exclusive>, Vec<Tensor>) = copies.into_iter().map(own).unzip();
+        let targets = Argument::tensors(copies.iter().map(Exclusive::tensor));
+        let arguments = [targets, Argument::tensors(&weights), Argument::Bool(false)];
+        let [] = operator::call(c"aten::_foreach_copy_", &arguments);
+        copies.into_iter().map(Exclusive::into_matrix).collect()
     }
+}
+
+fn sizes(shape: [usize; 2]) -> [i64; 2] {
+    shape.map(|size| size as i64)
+}
+
+fn vector(matrix: &Matrix) -> Tensor {
+    tensor(matrix.clone()).reshape(-1)
 }

@@ -22,12 +22,31 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     }
     restart_tuned();
+    keep_freed_memory();
     match termflow_neural::serve_on(Torch::best()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");
             ExitCode::FAILURE
         }
+    }
+}
+
+/// glibc hands large freed blocks back to the kernel, so each step would fault all of its
+/// activations in again, page by page. This makes it keep them for reuse.
+fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    {
+        use std::ffi::c_int;
+        const M_TRIM_THRESHOLD: c_int = -1;
+        const M_MMAP_MAX: c_int = -4;
+        // SAFETY: this is glibc's declaration, and it accepts any two integers.
+        unsafe extern "C" {
+            safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
+        }
+        mallopt(M_TRIM_THRESHOLD, -1);
+        mallopt(M_MMAP_MAX, 0);
     }
 }
 

@@ -11,12 +11,16 @@ use std::{
     process::{Command, Stdio},
 };
 
+use burn::tensor::FloatDType;
 use serde_json::json;
 use termflow_api::worker::{Call, Parcels, Reply};
-use termflow_neural::backend::Backend;
+use termflow_neural::{
+    Seed,
+    backend::{Backend, Heads, Matrix},
+};
 use termflow_torch::Torch;
 
-use suite::{reference, support, training};
+use suite::{heads, reference, support, training};
 
 fn backend() -> Torch {
     Torch { device: tch::Device::Cpu, bf16: false, host_kernels: true }
@@ -38,10 +42,45 @@ fn bf16_stays_close_to_f32_and_learns() {
     for backend in [Torch { bf16: true, ..backend() }, gpu_kernels(true)] {
         // bf16 keeps 8 bits, and hidden states reach about 3.
         reference::assert_hidden_states_match(&backend, 0.05);
-        let (in_loss, _) = reference::training_differences(&backend);
-        assert!(1e-5 < in_loss && in_loss < 0.02, "{in_loss}");
+        for (recipe, tolerance) in [("plain", 0.02), ("composed", 0.1)] {
+            let (in_loss, _) = reference::training_differences(&backend, recipe);
+            assert!(1e-5 < in_loss && in_loss < tolerance, "{recipe}: {in_loss}");
+        }
         training::assert_learns_the_toy_task(&backend);
     }
+}
+
+#[test]
+fn every_head_learns_with_the_gpu_kernels() {
+    heads::assert_ngram_heads_find_nested_terms(&gpu_kernels(true));
+    heads::assert_the_lstm_reads_both_ways(&gpu_kernels(true));
+    heads::assert_words_get_tags_and_trees(&gpu_kernels(true));
+}
+
+/// With dropout, no other implementation has the same masks. But attention is linear in the values,
+/// so the gradient by them must give back the product of the output and its own gradient.
+#[test]
+fn fused_attention_drops_the_same_weights_in_both_directions() {
+    let (on, lengths, heads) = (gpu_kernels(true), [7, 150, 33], Heads { count: 2, width: 64 });
+    let Some(attention) = on.fused_attention(&lengths, heads) else {
+        return println!("skipped: there is no GPU");
+    };
+    let draws = |seed, columns| {
+        let values =
+            (0..190 * columns).map(|at| (Seed(seed).child(at).0 % 256) as f32 / 128.0 - 1.0);
+        on.upload(values.collect(), [190, columns]).cast(on.precision())
+    };
+    let (projected, gradient) = (draws(1, 384), draws(2, 128));
+    let (output, derivative) = attention.attend(projected.clone(), 0.5, Seed(0));
+    let [values, of_values] =
+        [projected, derivative(gradient.clone())].map(|all| all.narrow(1, 256, 128));
+    let dot = |pair: [Matrix; 2]| -> Vec<f32> {
+        let [left, right] = pair.map(|one| one.cast(FloatDType::F32));
+        (left * right).sum_dim(0).try_into_vec_as().unwrap()
+    };
+    let difference =
+        support::greatest_difference(&dot([output, gradient]), &dot([values, of_values]));
+    assert!(difference < 0.05, "{difference}");
 }
 
 #[test]

@@ -2,14 +2,13 @@
 
 use burn::{
     backend::{self, flex::FlexTensor},
-    tensor::{Device, FloatDType},
+    tensor::{DType, Device, FloatDType, TensorData, bf16, f16},
 };
 use rayon::prelude::*;
 
 use super::{
-    Adamw, AdamwState, Backend, Matrix, NormGradients, gelu,
+    Adamw, AdamwState, Backend, Matrix, Norm, NormGradients, gelu,
     host::{self, BLOCK, sum_over},
-    upload,
 };
 use crate::Seed;
 
@@ -30,8 +29,14 @@ impl Backend for Flex {
         FloatDType::F32
     }
 
-    fn pieces_per_pass(&self) -> usize {
-        host::PIECES_PER_PASS
+    fn upload_stored(&self, bytes: &[u8], stored: FloatDType, shape: [usize; 2]) -> Matrix {
+        // Bytes alone would not be aligned for wider values.
+        let data = match stored {
+            FloatDType::F16 => TensorData::new(values_of(bytes, f16::from_le_bytes), shape),
+            FloatDType::BF16 => TensorData::new(values_of(bytes, bf16::from_le_bytes), shape),
+            _ => TensorData::new(values_of(bytes, f32::from_le_bytes), shape),
+        };
+        Matrix::from_data(data, (&self.device(), DType::from(stored)))
     }
 
     fn gelu(&self, input: Matrix) -> Matrix {
@@ -51,8 +56,10 @@ impl Backend for Flex {
         gradient.into_matrix()
     }
 
-    fn layer_norm(&self, input: Matrix, scale: Matrix, shift: Matrix, epsilon: f64) -> Matrix {
-        let [mut buffer, scale, shift] = [input, scale, shift].map(Buffer::of);
+    fn layer_norm(&self, input: Matrix, norm: &Norm) -> (Matrix, Vec<Matrix>) {
+        let epsilon = norm.epsilon;
+        let [mut buffer, scale, shift] =
+            [input, norm.scale.clone(), norm.shift.clone()].map(Buffer::of);
         let (scale, shift) = (scale.values(), shift.values());
         let rows = buffer.values_mut().par_chunks_mut(scale.len());
         rows.with_min_len(ROWS_PER_BLOCK).for_each(|row| {
@@ -61,16 +68,17 @@ impl Backend for Flex {
                 *value = *value * scale + shift;
             }
         });
-        buffer.into_matrix()
+        (buffer.into_matrix(), Vec::new())
     }
 
     fn layer_norm_backward(
         &self,
         input: Matrix,
-        scale: Matrix,
-        epsilon: f64,
+        norm: &Norm,
+        _statistics: Vec<Matrix>,
         gradient: Matrix,
     ) -> NormGradients {
+        let (scale, epsilon) = (norm.scale.clone(), norm.epsilon);
         let shift = gradient.clone().sum_dim(0);
         let [mut input, scale, mut gradient] = [input, scale, gradient].map(Buffer::of);
         let (scale, width) = (scale.values(), scale.values().len());
@@ -86,28 +94,41 @@ impl Backend for Flex {
                 of_scale
             })
             .collect();
-        let scale = upload(scale_by_block.concat(), [scale_by_block.len(), width], &self.device());
+        let scale = self.upload(scale_by_block.concat(), [scale_by_block.len(), width]);
         NormGradients { input: gradient.into_matrix(), scale: scale.sum_dim(0), shift }
     }
 
     fn dropout_mask(&self, shape: [usize; 2], rate: f64, seed: Seed) -> Matrix {
         let mut mask = vec![0.0; shape[0] * shape[1]];
         host::fill_dropout_mask(&mut mask, rate, seed);
-        upload(mask, shape, &self.device())
+        self.upload(mask, shape)
     }
 
-    fn sum_of_squares(&self, values: Matrix) -> Matrix {
-        upload(vec![host::sum_of_squares(Buffer::of(values).values())], [1, 1], &self.device())
+    fn sum_of_squares(&self, matrices: &[Matrix]) -> Matrix {
+        let sum = |matrix: &Matrix| host::sum_of_squares(Buffer::of(matrix.clone()).values());
+        self.upload(vec![matrices.iter().map(sum).sum()], [1, 1])
     }
 
-    fn adamw(&self, state: AdamwState, gradient: Matrix, clip: Matrix, step: Adamw) -> AdamwState {
-        let mut buffers = [state.weight, state.mean, state.square].map(Buffer::of);
-        let clip = Buffer::of(clip).values()[0];
-        let values = buffers.each_mut().map(Buffer::values_mut);
-        host::adamw(values, Buffer::of(gradient).values(), clip, step);
-        let [weight, mean, square] = buffers.map(Buffer::into_matrix);
-        AdamwState { weight, mean, square }
+    fn adamw(
+        &self,
+        updates: Vec<(AdamwState, Matrix)>,
+        divisor: Matrix,
+        step: Adamw,
+    ) -> Vec<AdamwState> {
+        let clip = Buffer::of(divisor).values()[0].recip();
+        let update = |(state, gradient): (AdamwState, Matrix)| {
+            let mut buffers = [state.weight, state.mean, state.square].map(Buffer::of);
+            let values = buffers.each_mut().map(Buffer::values_mut);
+            host::adamw(values, Buffer::of(gradient).values(), clip, step);
+            let [weight, mean, square] = buffers.map(Buffer::into_matrix);
+            AdamwState { weight, mean, square }
+        };
+        updates.into_iter().map(update).collect()
     }
+}
+
+fn values_of<T, const N: usize>(bytes: &[u8], read: impl Fn([u8; N]) -> T) -> Vec<T> {
+    bytes.as_chunks().0.iter().copied().map(read).collect()
 }
 
 /// Gives `row` mean 0 and variance 1, and returns the factor that took.

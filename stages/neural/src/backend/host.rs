@@ -11,9 +11,13 @@ pub(super) const BLOCK: usize = 1 << 14;
 /// Enough for a matrix product to run at full speed. A base model keeps 1 to 3 GB for these.
 pub const PIECES_PER_PASS: usize = 2048;
 
-/// One pass over the four arrays.
+/// One pass over the four arrays. The gradient counts `clip` times.
 pub fn adamw([weight, mean, square]: [&mut [f32]; 3], gradient: &[f32], clip: f32, step: Adamw) {
-    let [decay, size, epsilon] = [step.decay, step.size, step.epsilon].map(|value| value as f32);
+    // Both bias corrections fold into the constants.
+    let correction = |beta: f64| 1.0 - beta.powf(step.step as f64);
+    let root_correction = correction(Adamw::BETA_2).sqrt();
+    let size = (step.learning_rate * root_correction / correction(Adamw::BETA_1)) as f32;
+    let (decay, epsilon) = (step.decay(), (Adamw::EPSILON * root_correction) as f32);
     let [mean_rate, square_rate] = [Adamw::BETA_1, Adamw::BETA_2].map(|beta| (1.0 - beta) as f32);
     let state = weight.par_chunks_mut(BLOCK).zip(mean.par_chunks_mut(BLOCK));
     let blocks = state.zip(square.par_chunks_mut(BLOCK)).zip(gradient.par_chunks(BLOCK));
@@ -60,24 +64,6 @@ pub fn fill_dropout_mask(mask: &mut [f32], rate: f64, seed: Seed) {
         for (value, &draw) in values.iter_mut().zip(bytemuck::cast_slice::<u64, u16>(&draws)) {
             *value = if draw >= threshold { kept } else { 0.0 };
         }
-    }
-}
-
-/// glibc hands large freed blocks back to the kernel, so each step would fault all of its
-/// activations in again, page by page. This makes it keep them for reuse.
-pub fn keep_freed_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    #[allow(unsafe_code)]
-    {
-        use std::ffi::c_int;
-        const M_TRIM_THRESHOLD: c_int = -1;
-        const M_MMAP_MAX: c_int = -4;
-        // SAFETY: this is glibc's declaration, and it accepts any two integers.
-        unsafe extern "C" {
-            safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
-        }
-        mallopt(M_TRIM_THRESHOLD, -1);
-        mallopt(M_MMAP_MAX, 0);
     }
 }
 

@@ -1,115 +1,149 @@
-//! Self-attention over packed windows.
+//! Self-attention over packed windows, from plain operations on padded ones.
 
-use burn::tensor::{Device, FloatDType, Tensor, activation::softmax};
+use burn::tensor::{FloatDType, Tensor, activation::softmax};
 
-use super::pass::Pass;
-use crate::backend::{Indices, Matrix, upload, upload_indices};
+use crate::{
+    Seed,
+    backend::{Attention, Backend, Derivative, Heads, Indices, Matrix},
+};
 
 /// `[windows * heads, longest window, _]`.
 type Padded = Tensor<3>;
 
 /// Moves between packed rows and one padded matrix for each window and head. Each move is a single
 /// row selection, which pads and transposes at once.
-pub struct Padding {
+pub struct PaddedAttention<'a> {
+    backend: &'a dyn Backend,
     windows: usize,
-    heads: usize,
+    heads: Heads,
     longest: usize,
-    /// For the query, key and value thirds of the projection, the packed row of each padded one.
-    thirds: [Indices; 3],
-    /// The same for a matrix of one third's width.
-    whole: Indices,
-    /// The padded row of each packed one.
-    packed: Indices,
+    /// For the query, key and value together.
+    three: Moves,
+    one: Moves,
+    /// What the product of a query and a key is multiplied by: one number, or one for each pair.
+    factors: Padded,
     /// 0 for a piece and minus infinity for padding: `[windows, 1, longest]`.
     key_bias: Tensor<3>,
     /// 1 for a piece and 0 for padding: `[windows * heads, longest, 1]`.
     is_piece: Padded,
 }
 
-impl Padding {
-    pub fn new(lengths: &[usize], heads: usize, device: &Device) -> Self {
+/// For a packed matrix whose rows hold some parts, each of all heads.
+struct Moves {
+    /// The packed row of each padded one.
+    pad: Indices,
+    /// The padded row of each packed one.
+    pack: Indices,
+}
+
+impl<'a> PaddedAttention<'a> {
+    /// `factors` has a square of the longest length for each window, and needs a single head.
+    /// Without it, products are divided by the root of the heads' width.
+    pub fn new(
+        backend: &'a dyn Backend,
+        lengths: &[usize],
+        heads: Heads,
+        factors: Option<Vec<f32>>,
+    ) -> Self {
         let (windows, longest) = (lengths.len(), lengths.iter().copied().max().unwrap_or(0));
-        let (mut slots, mut packed) = (Vec::new(), Vec::new());
-        let (mut key_bias, mut is_piece) = (Vec::new(), Vec::new());
-        let mut first = 0;
-        for (window, &length) in lengths.iter().enumerate() {
-            for head in 0..heads {
-                // Padding repeats the last piece: any finite values will do.
-                slots.extend((0..longest).map(|at| (first + at.min(length - 1), head)));
-                is_piece.extend((0..longest).map(|at| f32::from(at < length)));
-            }
-            for at in 0..length {
-                packed.extend((0..heads).map(|head| (window * heads + head) * longest + at));
-            }
-            key_bias.extend((0..longest).map(|at| if at < length { 0.0 } else { -f32::INFINITY }));
-            first += length;
-        }
-        let rows = |part: usize, parts: usize| {
-            let rows = slots.iter().map(|(piece, head)| (piece * parts + part) * heads + head);
-            upload_indices(rows, device)
+        let matrices = windows * heads.count;
+        let flags = |length: usize, [piece, padding]: [f32; 2]| {
+            (0..longest).map(move |at| if at < length { piece } else { padding })
+        };
+        let key_bias = lengths.iter().flat_map(|&length| flags(length, [0.0, -f32::INFINITY]));
+        let is_piece = (0..matrices).flat_map(|at| flags(lengths[at / heads.count], [1.0, 0.0]));
+        let is_piece = backend.upload(is_piece.collect(), [matrices, longest]);
+        let factors = match factors {
+            Some(all) => backend
+                .upload(all, [windows * longest, longest])
+                .reshape([windows, longest, longest]),
+            None => backend.upload(vec![(heads.width as f32).sqrt().recip()], [1, 1]).unsqueeze(),
         };
         Self {
+            backend,
             windows,
             heads,
             longest,
-            thirds: [0, 1, 2].map(|part| rows(part, 3)),
-            whole: rows(0, 1),
-            packed: upload_indices(packed, device),
-            key_bias: upload(key_bias, [windows, longest], device).unsqueeze_dim(1),
-            is_piece: upload(is_piece, [windows * heads, longest], device).unsqueeze_dim(2),
+            three: Moves::new(backend, lengths, longest, heads.count, 3),
+            one: Moves::new(backend, lengths, longest, heads.count, 1),
+            factors,
+            key_bias: backend.upload(key_bias.collect(), [windows, longest]).unsqueeze_dim(1),
+            is_piece: is_piece.cast(backend.precision()).unsqueeze_dim(2),
         }
     }
 
-    fn pad(&self, packed: Matrix, rows: &Indices, head_width: usize) -> Padded {
-        let [pieces, width] = packed.dims();
-        let by_head = packed.reshape([pieces * width / head_width, head_width]);
-        let shape = [self.windows * self.heads, self.longest, head_width];
-        by_head.select(0, rows.clone()).reshape(shape)
+    /// The parts follow each other.
+    fn pad(&self, packed: Matrix, moves: &Moves) -> Padded {
+        let (width, longest) = (self.heads.width as i32, self.longest as i32);
+        packed.reshape([-1, width]).select(0, moves.pad.clone()).reshape([-1, longest, width])
     }
 
-    fn pack(&self, padded: Padded) -> Matrix {
-        let [matrices, longest, head_width] = padded.dims();
-        let rows = padded.reshape([matrices * longest, head_width]).select(0, self.packed.clone());
-        let pieces = rows.dims()[0] / self.heads;
-        rows.reshape([pieces, self.heads * head_width])
+    fn pack(&self, padded: Padded, moves: &Moves) -> Matrix {
+        let [matrices, _, width] = padded.dims();
+        let rows = padded.reshape([-1, width as i32]).select(0, moves.pack.clone());
+        rows.reshape([-1, (matrices / self.windows * width) as i32])
     }
 }
 
-impl<'a> Pass<'a> {
-    /// `projected` holds each piece's query, key and value side by side. Softmax runs in f32.
-    pub(super) fn attention(
-        &mut self,
-        projected: Matrix,
-        padding: &'a Padding,
-        rate: f64,
-    ) -> Matrix {
-        let Padding { windows, heads, longest, .. } = *padding;
-        let precision = FloatDType::from(projected.dtype());
-        let head_width = projected.dims()[1] / (3 * heads);
-        let scale = (head_width as f64).sqrt().recip();
-        let square = [windows * heads, longest, longest];
+impl Moves {
+    fn new(
+        on: &dyn Backend,
+        lengths: &[usize],
+        longest: usize,
+        heads: usize,
+        parts: usize,
+    ) -> Self {
+        let padded =
+            |part, window, head| ((part * lengths.len() + window) * heads + head) * longest;
+        let (mut pad, mut pack) = (vec![0; padded(parts, 0, 0)], Vec::new());
+        for (window, &length) in lengths.iter().enumerate() {
+            for at in 0..length {
+                for column in 0..parts * heads {
+                    let first = padded(column / heads, window, column % heads);
+                    // Padding repeats the last piece: any finite values will do.
+                    let until = if at + 1 == length { longest } else { at + 1 };
+                    pad[first + at..first + until].fill(pack.len() as i64);
+                    pack.push((first + at) as i64);
+                }
+            }
+        }
+        Self { pad: on.upload_indices(pad), pack: on.upload_indices(pack) }
+    }
+}
+
+impl Attention for PaddedAttention<'_> {
+    /// Softmax runs in f32.
+    fn attend(&self, projected: Matrix, rate: f64, seed: Seed) -> (Matrix, Derivative<'_>) {
+        let Self { windows, heads, longest, .. } = *self;
+        let (precision, matrices) = (self.backend.precision(), windows * heads.count);
+        let square = [matrices, longest, longest];
+        let padded = self.pad(projected, &self.three);
         let [query, key, value] =
-            padding.thirds.each_ref().map(|rows| padding.pad(projected.clone(), rows, head_width));
+            [0, 1, 2].map(|part| padded.clone().narrow(0, part * matrices, matrices));
 
-        let scores = query.clone().matmul(key.clone().transpose()).cast(FloatDType::F32) * scale;
-        let scores = scores.reshape([windows, heads * longest, longest]) + padding.key_bias.clone();
-        let weights: Padded = softmax(scores, 2).reshape(square);
-        let mask = self.dropout_mask([windows * heads * longest, longest], rate);
-        let kept = mask.into_iter().fold(weights.clone(), |all, mask| mask.reshape(square) * all);
-        let output = padding.pack(kept.clone().cast(precision).matmul(value.clone()));
+        let products = query.clone().matmul(key.clone().transpose()).cast(FloatDType::F32);
+        let scores =
+            (products * self.factors.clone()).reshape([windows, heads.count * longest, longest]);
+        let weights: Padded = softmax(scores + self.key_bias.clone(), 2).reshape(square);
+        let mut kept = weights.clone();
+        if rate > 0.0 {
+            let mask = self.backend.dropout_mask([matrices * longest, longest], rate, seed);
+            kept = mask.reshape(square) * kept;
+        }
+        let rounded = kept.clone().cast(precision);
+        let output = self.pack(rounded.clone().matmul(value.clone()), &self.one);
 
-        self.record(move |gradient, _| {
-            let gradient = padding.pad(gradient, &padding.whole, head_width)
-                * padding.is_piece.clone().cast(precision);
-            let of_value = kept.clone().cast(precision).transpose().matmul(gradient.clone());
+        let derivative = move |gradient| {
+            let gradient = self.pad(gradient, &self.one) * self.is_piece.clone();
+            let of_value = rounded.transpose().matmul(gradient.clone());
             // `kept` is the weights times the mask, so this is the weights times their gradient.
             let weighted = gradient.matmul(value.transpose()).cast(FloatDType::F32) * kept;
             let expected = weights * weighted.clone().sum_dim(2);
-            let of_scores = ((weighted - expected) * scale).cast(precision);
-            let of_query = of_scores.clone().matmul(key);
-            let of_key = of_scores.transpose().matmul(query);
-            Matrix::cat([of_query, of_key, of_value].map(|part| padding.pack(part)).into(), 1)
-        });
-        output
+            let of_products = ((weighted - expected) * self.factors.clone()).cast(precision);
+            let of_query = of_products.clone().matmul(key);
+            let of_key = of_products.transpose().matmul(query);
+            self.pack(Padded::cat(vec![of_query, of_key, of_value], 0), &self.three)
+        };
+        (output, Box::new(derivative))
     }
 }

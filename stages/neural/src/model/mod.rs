@@ -3,15 +3,20 @@
 mod attention;
 mod batch;
 mod config;
+mod description;
+mod encoder;
 mod folder;
 mod network;
 mod pass;
-mod tagger;
+mod values;
+mod weight;
 mod weight_file;
 
-pub use batch::passes;
-pub use config::DropoutRates;
-pub use folder::{ModelFolder, TaggerConfig};
-pub use network::Weight;
+pub use batch::{Batch, passes};
+pub use config::{Config, DropoutRates, Family};
+pub use description::{Description, EncoderUse, HeadDescription};
+pub use folder::ModelFolder;
+pub use network::Network;
 pub use pass::{Gradients, Pass};
-pub use tagger::{Head, Tagger};
+pub use values::{Model, Origin};
+pub use weight::{Affine, Start, Weight, WeightId, WeightList};

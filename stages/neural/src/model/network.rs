@@ -1,170 +1,61 @@
-//! The encoder and its tagging head: which weights they have, and what they compute.
+//! An encoder with heads on it.
 
-use burn::tensor::FloatDType;
+use termflow_api::Result;
 
 use super::{
-    batch::Batch,
-    config::{Config, Family},
-    pass::Pass,
+    Batch, Config, Description, EncoderUse, Pass, Weight, WeightId, WeightList,
+    encoder::{Encoder, PIECE_TABLE},
 };
-use crate::backend::Matrix;
-
-/// A position in [`Network::weights`], and in every list that runs alongside it.
-pub type WeightId = usize;
-
-/// The piece embeddings come first.
-pub const PIECE_TABLE: WeightId = 0;
-
-/// Where a weight lies in a checkpoint, and how training treats it.
-pub struct Weight {
-    /// The checkpoint's tensors that are joined to make it.
-    pub(super) names: Vec<String>,
-    /// The shape of each of them.
-    pub(super) shape: Vec<usize>,
-    /// Whether the encoder multiplies by it, in the back end's precision.
-    pub(super) projects: bool,
-    pub in_head: bool,
-}
-
-impl Weight {
-    /// Biases and norms do not decay, as in BERT's own training.
-    pub fn decays(&self) -> bool {
-        self.shape.len() == 2
-    }
-
-    pub(super) fn matrix_shape(&self) -> [usize; 2] {
-        let first = self.names.len() * self.shape[0];
-        self.shape.get(1).map_or([1, first], |&columns| [first, columns])
-    }
-}
-
-/// A linear layer or a layer norm.
-#[derive(Clone, Copy)]
-pub struct Affine {
-    pub weight: WeightId,
-    pub bias: WeightId,
-}
-
-struct Layer {
-    query_key_value: Affine,
-    attention_output: Affine,
-    attention_norm: Affine,
-    expand: Affine,
-    contract: Affine,
-    output_norm: Affine,
-}
+use crate::{
+    backend::Matrix,
+    heads::{Head, HeadKind, pairs},
+    text::{Sentences, Tokenizer, Window},
+};
 
 pub struct Network {
     pub config: Config,
+    pub description: Description,
     pub weights: Vec<Weight>,
-    positions: WeightId,
-    token_types: Option<WeightId>,
-    embedding_norm: Affine,
-    layers: Vec<Layer>,
-    head: Affine,
+    /// In the order of the description's.
+    pub heads: Vec<Box<dyn Head>>,
+    /// The weights from here on are the heads'.
+    pub first_of_heads: WeightId,
+    /// Training changes the weights from here on.
+    pub first_trained: WeightId,
+    encoder: Option<Encoder>,
 }
 
 impl Network {
-    pub fn new(config: Config, tags: usize) -> Self {
-        let mut list = WeightList(Vec::new());
-        let width = config.width;
-        let mut table =
-            |name, rows| list.add(&[format!("embeddings.{name}")], "weight", &[rows, width]);
-        table("word_embeddings", config.vocabulary);
-        let positions = table("position_embeddings", config.positions);
-        let token_types =
-            (config.token_types > 0).then(|| table("token_type_embeddings", config.token_types));
-        let embedding_norm = list.affine(&["embeddings.LayerNorm".to_owned()], &[width]);
-        let layers = (0..config.layers).map(|index| list.layer(&config, index)).collect();
-        let head = list.affine(&["classifier".to_owned()], &[tags, width]);
-        list.0[head.weight..].iter_mut().for_each(|weight| weight.in_head = true);
-        Self { config, weights: list.0, positions, token_types, embedding_norm, layers, head }
+    pub fn new(config: Config, description: Description) -> Self {
+        let mut list = WeightList::default();
+        let encoder = Encoder::add(&mut list, &config, &description);
+        let first_of_heads = list.0.len();
+        let heads = description.heads.iter();
+        let heads = heads.map(|head| head.add(&mut list, config.width, description.max_words));
+        let heads = heads.collect();
+        let frozen = description.encoder_use == EncoderUse::Frozen;
+        let first_trained = if frozen { first_of_heads } else { 0 };
+        Self { config, description, weights: list.0, heads, first_of_heads, first_trained, encoder }
     }
 
-    /// The last hidden state of each piece. The residual stream and the norms stay in f32.
+    /// Whether it reads a sentence once for each of its n-grams.
+    pub fn reads_pairs(&self) -> bool {
+        self.description.heads.iter().any(|head| head.kind == HeadKind::Pairs)
+    }
+
+    /// The sentences' windows, with room for an n-gram where it reads pairs.
+    pub fn windows(&self, sentences: &Sentences, tokenizer: &Tokenizer) -> Result<Vec<Window>> {
+        let longest = self.description.max_length.min(self.config.max_length());
+        let room = if self.reads_pairs() { pairs::room(longest) } else { 0 };
+        tokenizer.windows(&sentences.words, longest - room)
+    }
+
+    /// One row a piece.
     pub fn encode<'a>(&self, pass: &mut Pass<'a>, batch: &'a Batch) -> Matrix {
-        let Config { norm_epsilon, dropout, .. } = self.config;
-        let precision = pass.backend.precision();
-        let mut state = pass.embed(None, PIECE_TABLE, &batch.pieces);
-        if let Some(table) = self.token_types {
-            state = pass.embed(Some(state), table, &batch.token_types);
-        }
-        state = pass.embed(Some(state), self.positions, &batch.positions);
-        state = pass.layer_norm(state, self.embedding_norm, norm_epsilon);
-        state = pass.dropout(state, dropout.hidden);
-        for layer in &self.layers {
-            state = pass.residual(state, |pass, mut x| {
-                x = pass.cast(x, precision);
-                x = pass.linear(x, layer.query_key_value);
-                x = pass.attention(x, &batch.padding, dropout.attention);
-                x = pass.linear(x, layer.attention_output);
-                x = pass.cast(x, FloatDType::F32);
-                pass.dropout(x, dropout.attention_output)
-            });
-            state = pass.layer_norm(state, layer.attention_norm, norm_epsilon);
-            state = pass.residual(state, |pass, mut x| {
-                x = pass.cast(x, precision);
-                x = pass.linear(x, layer.expand);
-                x = pass.gelu(x);
-                x = pass.linear(x, layer.contract);
-                x = pass.cast(x, FloatDType::F32);
-                pass.dropout(x, dropout.hidden)
-            });
-            state = pass.layer_norm(state, layer.output_norm, norm_epsilon);
-        }
-        state
-    }
-
-    /// One row for each labelled word, and one column a tag.
-    pub fn logits<'a>(&self, pass: &mut Pass<'a>, batch: &'a Batch) -> Matrix {
-        let pieces = self.encode(pass, batch);
-        let words = pass.select(pieces, &batch.word_starts);
-        let words = pass.dropout(words, self.config.dropout.head);
-        pass.linear(words, self.head)
-    }
-}
-
-struct WeightList(Vec<Weight>);
-
-impl WeightList {
-    fn add(&mut self, modules: &[String], suffix: &str, shape: &[usize]) -> WeightId {
-        let names = modules.iter().map(|module| format!("{module}.{suffix}")).collect();
-        self.0.push(Weight { names, shape: shape.to_vec(), projects: false, in_head: false });
-        self.0.len() - 1
-    }
-
-    fn affine(&mut self, modules: &[String], shape: &[usize]) -> Affine {
-        Affine {
-            weight: self.add(modules, "weight", shape),
-            bias: self.add(modules, "bias", &shape[..1]),
-        }
-    }
-
-    fn layer(&mut self, config: &Config, index: usize) -> Layer {
-        let Config { width, inner_width, .. } = *config;
-        // Each module has BERT's name, then DistilBERT's.
-        let mut affine = |modules: &[[&str; 2]], shape: &[usize]| {
-            let name = |[bert, distilbert]: &[&str; 2]| match config.family {
-                Family::Bert | Family::Roberta => format!("encoder.layer.{index}.{bert}"),
-                Family::DistilBert => format!("transformer.layer.{index}.{distilbert}"),
-            };
-            let affine = self.affine(&modules.iter().map(name).collect::<Vec<_>>(), shape);
-            self.0[affine.weight].projects = shape.len() == 2;
-            affine
-        };
-        let query_key_value = [
-            ["attention.self.query", "attention.q_lin"],
-            ["attention.self.key", "attention.k_lin"],
-            ["attention.self.value", "attention.v_lin"],
-        ];
-        let square = [width, width];
-        Layer {
-            query_key_value: affine(&query_key_value, &square),
-            attention_output: affine(&[["attention.output.dense", "attention.out_lin"]], &square),
-            attention_norm: affine(&[["attention.output.LayerNorm", "sa_layer_norm"]], &[width]),
-            expand: affine(&[["intermediate.dense", "ffn.lin1"]], &[inner_width, width]),
-            contract: affine(&[["output.dense", "ffn.lin2"]], &[width, inner_width]),
-            output_norm: affine(&[["output.LayerNorm", "output_layer_norm"]], &[width]),
+        let embedded = pass.embed(PIECE_TABLE, &batch.pieces);
+        match &self.encoder {
+            Some(encoder) => encoder.encode(pass, embedded, batch, &self.config),
+            None => embedded,
         }
     }
 }

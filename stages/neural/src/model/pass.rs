@@ -1,17 +1,17 @@
-//! One run through the network. Each operation computes its output and, in training, leaves its
+//! One run through the encoder. Each operation computes its output and, in training, leaves its
 //! derivative on a tape. Unlike burn's autodiff, the tape has one entry for a whole fused operation,
 //! and keeps only what that derivative reads.
 
-use burn::tensor::{FloatDType, IndexingUpdateOp};
+use burn::tensor::IndexingUpdateOp;
 
-use super::network::{Affine, WeightId};
+use super::{Affine, WeightId};
 use crate::{
     Seed,
-    backend::{Backend, Indices, Matrix},
+    backend::{Attention, Backend, Indices, Matrix, Norm},
 };
 
 /// Takes the gradient of an operation's output, adds to its weights', and returns its input's.
-type Derivative<'a> = Box<dyn FnOnce(Matrix, &mut Gradients) -> Matrix + 'a>;
+type Entry<'a> = Box<dyn FnOnce(Matrix, &mut Gradients) -> Matrix + 'a>;
 
 /// The gradient of each weight, in f32, summed over the passes of a step.
 pub struct Gradients(Vec<Option<Matrix>>);
@@ -21,8 +21,7 @@ impl Gradients {
         Self(vec![None; weights])
     }
 
-    fn add(&mut self, weight: WeightId, gradient: Matrix) {
-        let gradient = gradient.cast(FloatDType::F32);
+    pub fn add(&mut self, weight: WeightId, gradient: Matrix) {
         let sum = &mut self.0[weight];
         *sum = Some(match sum.take() {
             Some(sum) => sum + gradient,
@@ -30,19 +29,19 @@ impl Gradients {
         });
     }
 
-    /// In the order of `weights`; zero for one that no pass used.
-    pub fn finish(self, weights: &[Matrix]) -> Vec<Matrix> {
-        let sums = self.0.into_iter().zip(weights);
+    /// Those of `weights[first..]`; zero for one that no pass used.
+    pub fn finish(self, weights: &[Matrix], first: WeightId) -> Vec<Matrix> {
+        let sums = self.0.into_iter().zip(weights).skip(first);
         sums.map(|(sum, weight)| sum.unwrap_or_else(|| weight.zeros_like())).collect()
     }
 }
 
 pub struct Pass<'a> {
-    pub(super) backend: &'a dyn Backend,
+    backend: &'a dyn Backend,
     weights: &'a [Matrix],
     /// Where the next dropout mask comes from; `None` outside training.
     seed: Option<Seed>,
-    tape: Vec<Derivative<'a>>,
+    tape: Vec<Entry<'a>>,
 }
 
 impl<'a> Pass<'a> {
@@ -59,50 +58,53 @@ impl<'a> Pass<'a> {
         rewind(self.tape, gradient, gradients);
     }
 
-    pub(super) fn record(
-        &mut self,
-        derivative: impl FnOnce(Matrix, &mut Gradients) -> Matrix + 'a,
-    ) {
+    fn record(&mut self, entry: impl FnOnce(Matrix, &mut Gradients) -> Matrix + 'a) {
         if self.seed.is_some() {
-            self.tape.push(Box::new(derivative));
+            self.tape.push(Box::new(entry));
         }
     }
 
-    /// Rows of an embedding table, added to `sum` if there is one.
-    pub(super) fn embed(&mut self, sum: Option<Matrix>, table: WeightId, rows: &Indices) -> Matrix {
-        let (values, rows) = (&self.weights[table], rows.clone());
-        let embedded = values.clone().select(0, rows.clone());
-        self.record(move |gradient, gradients| {
-            gradients.add(table, scatter(gradient.clone(), rows, values.dims()));
-            gradient
-        });
-        sum.into_iter().fold(embedded, |embedded, sum| embedded + sum)
+    /// The seed of the next dropout, if anything is dropped.
+    fn draw(&mut self, rate: f64) -> Option<Seed> {
+        let seed = self.seed.filter(|_| rate > 0.0)?;
+        self.seed = Some(seed.child(0));
+        Some(seed.child(1))
     }
 
-    pub(super) fn select(&mut self, input: Matrix, rows: &Indices) -> Matrix {
-        let (shape, rows) = (input.dims(), rows.clone());
-        let output = input.select(0, rows.clone());
-        self.record(move |gradient, _| scatter(gradient, rows, shape));
+    /// Rows of an embedding table. The gradient passes on, so that such rows can be added up.
+    pub(super) fn embed(&mut self, table: WeightId, rows: &'a Indices) -> Matrix {
+        let values = &self.weights[table];
+        self.record(move |gradient, gradients| {
+            let (zeros, add) = (values.zeros_like(), IndexingUpdateOp::Add);
+            gradients.add(table, zeros.select_assign(0, rows.clone(), gradient.clone(), add));
+            gradient
+        });
+        values.clone().select(0, rows.clone())
+    }
+
+    /// Transposes are views: no weight is copied.
+    pub(super) fn linear(&mut self, input: Matrix, layer: Affine) -> Matrix {
+        let (backend, weight) = (self.backend, &self.weights[layer.weight]);
+        let output =
+            backend.linear(input.clone(), weight.clone(), self.weights[layer.bias].clone());
+        self.record(move |gradient, gradients| {
+            let [of_weight, of_bias] = backend.linear_gradients(input, gradient.clone());
+            gradients.add(layer.weight, of_weight);
+            gradients.add(layer.bias, of_bias);
+            gradient.matmul(weight.clone())
+        });
         output
     }
 
-    pub(super) fn cast(&mut self, input: Matrix, to: FloatDType) -> Matrix {
-        let from = FloatDType::from(input.dtype());
-        self.record(move |gradient, _| gradient.cast(from));
-        input.cast(to)
-    }
-
-    /// Computes in the precision of `input`. Transposes are views: no weight is copied.
-    pub(super) fn linear(&mut self, input: Matrix, layer: Affine) -> Matrix {
-        let precision = FloatDType::from(input.dtype());
-        let [weight, bias] =
-            [layer.weight, layer.bias].map(|id| self.weights[id].clone().cast(precision));
-        let output = input.clone().matmul(weight.clone().transpose()) + bias;
-        self.record(move |gradient, gradients| {
-            gradients.add(layer.bias, gradient.clone().sum_dim(0));
-            gradients.add(layer.weight, gradient.clone().transpose().matmul(input));
-            gradient.matmul(weight)
-        });
+    pub(super) fn attention(
+        &mut self,
+        input: Matrix,
+        kind: &'a dyn Attention,
+        rate: f64,
+    ) -> Matrix {
+        let (rate, seed) = self.draw(rate).map_or((0.0, Seed(0)), |seed| (rate, seed));
+        let (output, derivative) = kind.attend(input, rate, seed);
+        self.record(move |gradient, _| derivative(gradient));
         output
     }
 
@@ -112,54 +114,73 @@ impl<'a> Pass<'a> {
         backend.gelu(input)
     }
 
-    pub(super) fn layer_norm(&mut self, input: Matrix, norm: Affine, epsilon: f64) -> Matrix {
-        let (backend, saved) = (self.backend, input.clone());
-        let (scale, shift) = (&self.weights[norm.weight], &self.weights[norm.bias]);
-        self.record(move |gradient, gradients| {
-            let of = backend.layer_norm_backward(saved, scale.clone(), epsilon, gradient);
-            gradients.add(norm.weight, of.scale);
-            gradients.add(norm.bias, of.shift);
-            of.input
-        });
-        backend.layer_norm(input, scale.clone(), shift.clone(), epsilon)
+    pub(super) fn layer_norm(&mut self, input: Matrix, layer: Affine, epsilon: f64) -> Matrix {
+        let (backend, saved) = (self.backend, self.seed.map(|_| input.clone()));
+        let (scale, shift) = (&self.weights[layer.weight], &self.weights[layer.bias]);
+        let norm = Norm { scale, shift, epsilon };
+        let (output, statistics) = backend.layer_norm(input, &norm);
+        if let Some(input) = saved {
+            self.record(move |gradient, gradients| {
+                let of = backend.layer_norm_backward(input, &norm, statistics, gradient);
+                gradients.add(layer.weight, of.scale);
+                gradients.add(layer.bias, of.shift);
+                of.input
+            });
+        }
+        output
     }
 
     pub(super) fn dropout(&mut self, input: Matrix, rate: f64) -> Matrix {
-        let Some(mask) = self.dropout_mask(input.dims(), rate) else { return input };
-        let output = input * mask.clone();
-        self.record(move |gradient, _| mask * gradient);
+        let Some(seed) = self.draw(rate) else { return input };
+        let (output, derivative) = self.backend.dropout(input, rate, seed);
+        self.record(move |gradient, _| derivative(gradient));
         output
     }
 
-    /// `None` where nothing is dropped.
-    pub(super) fn dropout_mask(&mut self, shape: [usize; 2], rate: f64) -> Option<Matrix> {
-        let seed = self.seed.filter(|_| rate > 0.0)?;
-        self.seed = Some(seed.child(0));
-        Some(self.backend.dropout_mask(shape, rate, seed.child(1)))
-    }
-
-    /// `input + branch(input)`.
+    /// `input + dropout(branch(input))`, with the branch in the back end's precision.
     pub(super) fn residual(
         &mut self,
         input: Matrix,
+        rate: f64,
         branch: impl FnOnce(&mut Self, Matrix) -> Matrix,
     ) -> Matrix {
-        let start = self.tape.len();
-        let output = branch(self, input.clone()) + input;
-        let branch = self.tape.split_off(start);
-        self.record(move |gradient, gradients| {
-            rewind(branch, gradient.clone(), gradients) + gradient
+        let (backend, precision) = (self.backend, self.backend.precision());
+        let (output, tape) = self.apart(|pass| {
+            let output = branch(pass, input.clone().cast(precision));
+            pass.record(move |gradient, _| gradient.cast(precision));
+            pass.dropout(output, rate)
         });
-        output
+        self.record(move |gradient, gradients| {
+            let of_branch = rewind(tape, gradient.clone(), gradients);
+            backend.add(gradient, of_branch)
+        });
+        backend.add(input, output)
+    }
+
+    /// `first(input) + second(input)`.
+    pub(super) fn both(
+        &mut self,
+        input: Matrix,
+        first: impl FnOnce(&mut Self, Matrix) -> Matrix,
+        second: impl FnOnce(&mut Self, Matrix) -> Matrix,
+    ) -> Matrix {
+        let (first, first_tape) = self.apart(|pass| first(pass, input.clone()));
+        let (second, second_tape) = self.apart(|pass| second(pass, input));
+        self.record(move |gradient, gradients| {
+            rewind(first_tape, gradient.clone(), gradients)
+                + rewind(second_tape, gradient, gradients)
+        });
+        first + second
+    }
+
+    /// Runs a branch on a tape of its own.
+    fn apart(&mut self, branch: impl FnOnce(&mut Self) -> Matrix) -> (Matrix, Vec<Entry<'a>>) {
+        let start = self.tape.len();
+        let output = branch(self);
+        (output, self.tape.split_off(start))
     }
 }
 
-fn rewind(tape: Vec<Derivative>, gradient: Matrix, gradients: &mut Gradients) -> Matrix {
+fn rewind(tape: Vec<Entry>, gradient: Matrix, gradients: &mut Gradients) -> Matrix {
     tape.into_iter().rev().fold(gradient, |gradient, derivative| derivative(gradient, gradients))
-}
-
-/// The derivative of selecting `rows` from a matrix of `shape`.
-fn scatter(gradient: Matrix, rows: Indices, shape: [usize; 2]) -> Matrix {
-    let zeros = Matrix::zeros(shape, (&gradient.device(), gradient.dtype()));
-    zeros.select_assign(0, rows, gradient, IndexingUpdateOp::Add)
 }

@@ -1,4 +1,4 @@
-//! `model.safetensors`, mapped into memory so that only the rows in use are read.
+//! A safetensors file, mapped into memory so that only the rows in use are read.
 
 use std::{
     collections::HashMap,
@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use burn::tensor::{bf16, f16};
+use burn::tensor::{DType, FloatDType, TensorData, bf16, f16};
 use memmap2::Mmap;
 use safetensors::{
     Dtype, SafeTensors,
@@ -15,7 +15,7 @@ use safetensors::{
 use termflow_api::{Error, Result};
 
 pub struct WeightFile {
-    path: PathBuf,
+    pub path: PathBuf,
     bytes: Mmap,
     data_start: usize,
     tensors: HashMap<String, TensorInfo>,
@@ -23,15 +23,15 @@ pub struct WeightFile {
 
 /// A tensor of the file, whose shape and type have been checked.
 pub struct Stored<'a> {
-    bytes: &'a [u8],
+    pub bytes: &'a [u8],
+    pub precision: FloatDType,
     row_bytes: usize,
-    append: fn(&[u8], &mut Vec<f32>),
 }
 
 impl WeightFile {
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).map_err(|error| Error::input(error).at(path.display()))?;
-        // SAFETY: the folder is the task's private copy, so nothing changes the file meanwhile.
+        // SAFETY: only the cache shares the task's folder, and it never changes a file.
         #[allow(unsafe_code)]
         let bytes = unsafe { Mmap::map(&file) }.map_err(|error| Error::io(path, error))?;
         let (header, metadata) = SafeTensors::read_metadata(&bytes).map_err(|error| {
@@ -44,6 +44,21 @@ impl WeightFile {
         Ok(Self { path: path.to_owned(), bytes, data_start: size_of::<u64>() + header, tensors })
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.tensors.contains_key(name)
+    }
+
+    fn bytes_of(&self, info: &TensorInfo) -> &[u8] {
+        &self.bytes[self.data_start..][info.data_offsets.0..info.data_offsets.1]
+    }
+
+    pub fn pieces(&self, name: &str) -> Result<Vec<u32>> {
+        let info = self.tensors.get(name).filter(|info| info.dtype == Dtype::U32);
+        let missing = || Error::input(format!("`{name}` is missing")).at(self.path.display());
+        let bytes = self.bytes_of(info.ok_or_else(missing)?);
+        Ok(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
+    }
+
     pub fn get(&self, name: &str, shape: &[usize]) -> Result<Stored<'_>> {
         let refuse = |fault: String| {
             Error::input(format!("the weight `{name}` {fault}")).at(self.path.display())
@@ -53,22 +68,25 @@ impl WeightFile {
         if info.shape != shape {
             return Err(mismatch(format!("has the shape {:?}, not {shape:?}", info.shape)));
         }
-        let append: fn(&[u8], &mut Vec<f32>) = match info.dtype {
-            Dtype::F32 => |bytes, values| append(bytes, values, f32::from_le_bytes),
-            Dtype::F16 => |bytes, values| append(bytes, values, |at| f16::from_le_bytes(at).into()),
-            Dtype::BF16 => {
-                |bytes, values| append(bytes, values, |at| bf16::from_le_bytes(at).into())
-            }
+        let precision = match info.dtype {
+            Dtype::F32 => FloatDType::F32,
+            Dtype::F16 => FloatDType::F16,
+            Dtype::BF16 => FloatDType::BF16,
             other => return Err(refuse(format!("is {other:?}, not F32, F16 or BF16"))),
         };
-        let bytes = &self.bytes[self.data_start..][info.data_offsets.0..info.data_offsets.1];
-        Ok(Stored { bytes, row_bytes: bytes.len() / shape[0], append })
+        let bytes = self.bytes_of(info);
+        Ok(Stored { bytes, precision, row_bytes: bytes.len() / shape[0] })
     }
 
-    /// Writes f32 tensors, each given by its name, shape and values.
-    pub fn write(path: &Path, tensors: &[(&str, Vec<usize>, Vec<f32>)]) -> Result<()> {
+    /// Writes tensors of f32, bf16 or u32, each given by its name, shape and values.
+    pub fn write(path: &Path, tensors: &[(&str, Vec<usize>, TensorData)]) -> Result<()> {
         let views = tensors.iter().map(|(name, shape, values)| {
-            Ok((*name, TensorView::new(Dtype::F32, shape.clone(), bytemuck::cast_slice(values))?))
+            let stored = match values.dtype() {
+                DType::BF16 => Dtype::BF16,
+                DType::U32 => Dtype::U32,
+                _ => Dtype::F32,
+            };
+            Ok((*name, TensorView::new(stored, shape.clone(), values.as_bytes())?))
         });
         views
             .collect::<Result<Vec<_>, _>>()
@@ -78,12 +96,13 @@ impl WeightFile {
 }
 
 impl Stored<'_> {
-    pub fn append_all(&self, values: &mut Vec<f32>) {
-        (self.append)(self.bytes, values);
-    }
-
     pub fn append_row(&self, row: usize, values: &mut Vec<f32>) {
-        (self.append)(&self.bytes[row * self.row_bytes..][..self.row_bytes], values);
+        let bytes = &self.bytes[row * self.row_bytes..][..self.row_bytes];
+        match self.precision {
+            FloatDType::F16 => append(bytes, values, |at| f16::from_le_bytes(at).into()),
+            FloatDType::BF16 => append(bytes, values, |at| bf16::from_le_bytes(at).into()),
+            _ => append(bytes, values, f32::from_le_bytes),
+        }
     }
 }
 

@@ -1,9 +1,13 @@
-use std::{collections::HashMap, path::Path};
+use std::{
+    collections::HashMap,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use termflow_api::{Error, Result};
 use tokenizers::EncodeOptions;
 
-use super::{Window, Windows};
+use super::Window;
 
 /// Cuts words into a model's pieces, one word at a time, so that each word's first piece is known.
 pub struct Tokenizer {
@@ -11,10 +15,28 @@ pub struct Tokenizer {
     /// The special pieces that open and close a window.
     ends: [u32; 2],
     unknown: u32,
+    /// The piece that hides a word.
+    pub mask: u32,
+    known: Mutex<HashMap<String, Vec<u32>>>,
 }
 
+/// Past this many remembered words, a tokenizer starts afresh.
+const MOST_KNOWN_WORDS: usize = 1 << 20;
+
 impl Tokenizer {
-    pub fn parse(json: &str, path: &Path) -> Result<Self> {
+    /// A worker keeps its latest tokenizer, and the words that it has cut, for the next task.
+    pub fn shared(json: String, path: &Path) -> Result<Arc<Self>> {
+        static LATEST: Mutex<Option<(String, Arc<Tokenizer>)>> = Mutex::new(None);
+        let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, tokenizer)) = latest.as_ref().filter(|(known, _)| *known == json) {
+            return Ok(tokenizer.clone());
+        }
+        let tokenizer = Arc::new(Self::parse(&json, path)?);
+        *latest = Some((json, tokenizer.clone()));
+        Ok(tokenizer)
+    }
+
+    fn parse(json: &str, path: &Path) -> Result<Self> {
         let refuse = |cause: &dyn std::fmt::Display| {
             Error::input(format!("this tokenizer cannot be used: {cause}")).at(path.display())
         };
@@ -22,26 +44,31 @@ impl Tokenizer {
             tokenizers::from_str(&without_space_pattern(json)).map_err(|error| refuse(&error))?;
         let ends = <[u32; 2]>::try_from(encode(&inner, "", EncodeOptions::default())?)
             .map_err(|_| refuse(&"it does not put one special token at each end of a text"))?;
-        let unknown = ["[UNK]", "<unk>"].into_iter().find_map(|name| inner.token_to_id(name));
-        Ok(Self { inner, ends, unknown: unknown.unwrap_or(ends[1]) })
+        let special = |names: [&str; 2]| names.into_iter().find_map(|name| inner.token_to_id(name));
+        let unknown = special(["[UNK]", "<unk>"]).unwrap_or(ends[1]);
+        let mask = special(["[MASK]", "<mask>"]).unwrap_or(unknown);
+        Ok(Self { inner, ends, unknown, mask, known: Mutex::default() })
     }
 
     /// The windows of all sentences, none longer than `max_length` with its special pieces.
-    pub fn windows(&self, sentences: &[Vec<String>], max_length: usize) -> Result<Windows> {
-        let mut known: HashMap<&str, Vec<u32>> = HashMap::new();
+    pub fn windows(&self, sentences: &[Vec<String>], max_length: usize) -> Result<Vec<Window>> {
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if known.len() > MOST_KNOWN_WORDS {
+            known.clear();
+        }
         let mut windows = Vec::with_capacity(sentences.len());
         for (sentence, words) in sentences.iter().enumerate() {
             let (mut pieces, mut starts) = (Vec::new(), Vec::with_capacity(words.len()));
             for word in words {
                 if !known.contains_key(word.as_str()) {
-                    known.insert(word, self.pieces(word)?);
+                    known.insert(word.clone(), self.pieces(word)?);
                 }
                 starts.push(pieces.len());
                 pieces.extend(&known[word.as_str()]);
             }
             windows.extend(Window::cut(sentence, &pieces, &starts, self.ends, max_length));
         }
-        Ok(Windows { windows, sentence_lengths: sentences.iter().map(Vec::len).collect() })
+        Ok(windows)
     }
 
     /// At least one piece, so that the word has a place to carry its tag.

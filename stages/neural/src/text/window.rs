@@ -1,10 +1,10 @@
-use std::ops::Range;
+use std::{collections::HashSet, ops::Range};
 
 /// The two special pieces, and one of text.
 pub const SHORTEST_WINDOW: usize = 3;
 
 /// A sentence, or a stretch of a long one, as the encoder reads it.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Window {
     pub sentence: usize,
     pub pieces: Vec<u32>,
@@ -12,12 +12,10 @@ pub struct Window {
     pub words: Range<usize>,
     /// Where each of those words starts in `pieces`.
     pub starts: Vec<usize>,
-}
-
-/// The windows of a table, in the order of its sentences.
-pub struct Windows {
-    pub windows: Vec<Window>,
-    pub sentence_lengths: Vec<usize>,
+    /// Where the last of them ends.
+    pub end: usize,
+    /// Where the second text of a pair starts.
+    pub second: Option<usize>,
 }
 
 impl Window {
@@ -46,11 +44,32 @@ impl Window {
                     sentence,
                     pieces: [&[open], &pieces[offset..end], &[close]].concat(),
                     starts: starts[words.clone()].iter().map(|start| start - offset + 1).collect(),
+                    end: starts.get(words.end).map_or(end, |&next| next.min(end)) - offset + 1,
+                    second: None,
                     words,
                 });
             }
         }
         windows
+    }
+
+    /// Where a word of `words` starts in `pieces`.
+    pub fn start_of(&self, word: usize) -> Option<usize> {
+        self.starts.get(word.checked_sub(self.words.start)?).copied()
+    }
+
+    /// The positions in `pieces` of some of `words`.
+    pub fn pieces_of(&self, words: Range<usize>) -> Range<usize> {
+        let border = |word| self.start_of(word).unwrap_or(self.end);
+        border(words.start)..border(words.end)
+    }
+
+    /// Every run of at most `most` of `words`.
+    pub fn runs(&self, most: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let Range { start, end } = self.words;
+        (start..end).flat_map(move |first| {
+            (first + 1..=end.min(first.saturating_add(most))).map(move |last| first..last)
+        })
     }
 }
 
@@ -58,11 +77,10 @@ impl Window {
 pub struct Vocabulary(Vec<u32>);
 
 impl Vocabulary {
-    pub fn of<'a>(tables: impl IntoIterator<Item = &'a Windows>) -> Self {
-        let windows = tables.into_iter().flat_map(|table| &table.windows);
-        let mut pieces: Vec<u32> = windows.flat_map(|window| &window.pieces).copied().collect();
+    pub fn of<'a>(windows: impl IntoIterator<Item = &'a Window>, more: &[u32]) -> Self {
+        let pieces = windows.into_iter().flat_map(|window| &window.pieces).chain(more);
+        let mut pieces = Vec::from_iter(pieces.copied().collect::<HashSet<u32>>());
         pieces.sort_unstable();
-        pieces.dedup();
         Self(pieces)
     }
 

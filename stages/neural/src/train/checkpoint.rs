@@ -14,8 +14,8 @@ use termflow_api::{Error, Result};
 
 use super::{history::History, optimiser::Moments};
 use crate::{
-    backend::{Matrix, download, upload},
-    model::Tagger,
+    backend::{Backend, Matrix, download},
+    model::Model,
 };
 
 const INTERVAL_VARIABLE: &str = "TERMFLOW_CHECKPOINT_SECONDS";
@@ -39,7 +39,7 @@ pub struct Position {
 
 pub struct State {
     pub position: Position,
-    pub tagger: Tagger,
+    pub model: Model,
     pub moments: Moments,
     /// The weights of the best epoch on `dev` so far; empty while there is none.
     pub best: Vec<Matrix>,
@@ -79,7 +79,7 @@ impl Checkpoints {
         let header = serde_json::to_string(&state.position).map_err(Error::system)? + "\n";
         write(header.as_bytes())?;
         let Moments { means, squares } = &state.moments;
-        for matrix in [&state.tagger.values, means, squares, &state.best].into_iter().flatten() {
+        for matrix in [&state.model.values, means, squares, &state.best].into_iter().flatten() {
             write(bytemuck::cast_slice(&download(matrix)?))?;
         }
         file.write_all(hasher.finalize().as_bytes())
@@ -91,27 +91,26 @@ impl Checkpoints {
     }
 
     /// The saved state of a run that began with `initial`, unless it is absent or damaged.
-    pub fn load(&self, initial: &Tagger) -> Option<State> {
+    pub fn load(&self, initial: &Model, backend: &dyn Backend) -> Option<State> {
         let mut file = File::open(self.path()).ok()?;
         let length = verified_length(&mut file).ok()??;
         let mut reader = BufReader::new(file.take(length));
         let mut header = String::new();
         reader.read_line(&mut header).ok()?;
         let position: Position = serde_json::from_str(&header).ok()?;
-        let mut matrices = || -> Option<Vec<Matrix>> {
+        let mut matrices = |from: usize| -> Option<Vec<Matrix>> {
             let read = |like: &Matrix| {
                 let mut values = vec![0.0; like.dims().iter().product()];
                 reader.read_exact(bytemuck::cast_slice_mut::<f32, u8>(&mut values)).ok()?;
-                Some(upload(values, like.dims(), &like.device()))
+                Some(backend.upload(values, like.dims()))
             };
-            initial.values.iter().map(read).collect()
+            initial.values[from..].iter().map(read).collect()
         };
-        let mut tagger = initial.clone();
-        tagger.values = matrices()?;
-        let moments = Moments { means: matrices()?, squares: matrices()? };
-        let has_best = position.history.0.iter().any(|epoch| epoch.dev.is_some());
-        let best = if has_best { matrices()? } else { Vec::new() };
-        Some(State { position, tagger, moments, best })
+        let (mut model, trained) = (initial.clone(), initial.network.first_trained);
+        model.values = matrices(0)?;
+        let moments = Moments { means: matrices(trained)?, squares: matrices(trained)? };
+        let best = if position.history.best().is_some() { matrices(0)? } else { Vec::new() };
+        Some(State { position, model, moments, best })
     }
 }
 

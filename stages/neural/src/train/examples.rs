@@ -1,83 +1,154 @@
-use std::collections::BTreeSet;
+//! What training reads, and the batches that it is dealt into.
 
-use termflow_api::{
-    Context, Error, Result, Table,
-    schema::{SPANS, Span, TOKENS},
-};
+use std::borrow::Cow;
 
+use termflow_api::{Context, Error, Inputs, Result};
+
+use super::{Draw, Train};
 use crate::{
     Seed,
-    text::{Tags, Tokenizer, Window, Windows, without_overlaps},
+    heads::{HeadKind, pairs},
+    model::Network,
+    text::{Layer, Sentences, Tokenizer, Window, without_overlaps},
 };
 
-/// Labelled sentences, checked and cut into windows.
 pub struct Examples {
-    pub words: Vec<Vec<String>>,
-    /// Each sentence's distinct spans.
-    pub spans: Vec<Vec<Span>>,
-    pub text: Windows,
+    /// The labelled sentences, then the unlabelled ones.
+    pub text: Sentences,
+    labelled_sentences: usize,
+    pub labelled: Vec<Window>,
+    unlabelled: Vec<Window>,
+    /// The piece that hides a word.
+    pub mask: u32,
+}
+
+fn read(port: &str, inputs: &Inputs, layers: &[Layer]) -> Result<Sentences> {
+    let text = Sentences::read(port, inputs.table(port)?, layers)?;
+    if text.words.iter().all(Vec::is_empty) {
+        return Err(Error::input(format!("`{port}` has no sentences"))
+            .hint("check the input's `where`, if it has one"));
+    }
+    Ok(text)
+}
+
+/// An input that has gold for the first `heads` heads.
+pub fn labelled(port: &str, inputs: &Inputs, settings: &Train, heads: usize) -> Result<Sentences> {
+    let text = read(port, inputs, &settings.layers(heads))?;
+    for head in &settings.heads[..heads] {
+        if text.layer(head.layer()).iter().all(Vec::is_empty) {
+            let column = head.layer().field();
+            return Err(Error::input(format!(
+                "no sentence of `{port}` has any `{}`",
+                column.name()
+            ))
+            .hint(format!("the `{}` head takes its gold from that column", head.name())));
+        }
+    }
+    Ok(text)
 }
 
 impl Examples {
-    pub fn read(
-        port: &str,
-        table: &Table,
+    pub fn new(
+        settings: &Train,
+        mut text: Sentences,
+        inputs: &Inputs,
+        network: &Network,
         tokenizer: &Tokenizer,
-        max_length: usize,
+        context: &Context,
     ) -> Result<Self> {
-        if table.rows() == 0 {
-            return Err(Error::input(format!("`{port}` has no sentences"))
-                .hint("check the input's `where`, if it has one"));
-        }
-        let (words, mut spans) = (table.get(TOKENS)?, table.get(SPANS)?);
-        for (row, (words, spans)) in words.iter().zip(&mut spans).enumerate() {
-            for span in spans.iter() {
-                let place = || format!("`{port}`, row {}", row + 1);
-                span.within(words.len()).map_err(|error| error.at(place()))?;
+        if let Some(sentences) = text.layers.get_mut(&Layer::Spans) {
+            let count = |sentences: &[Vec<_>]| sentences.iter().map(Vec::len).sum::<usize>();
+            let before = count(sentences);
+            *sentences = sentences.drain(..).map(without_overlaps).collect();
+            if let dropped @ 1.. = before - count(sentences) {
+                context.note(format!(
+                    "spans left out of training, because each overlaps a longer or earlier one: {dropped}"
+                ));
             }
-            spans.sort();
-            spans.dedup();
+            let head = HeadKind::Tags.describe(sentences);
+            head.check_labels("mask_labels", settings.mask_labels.as_deref())?;
         }
-        if spans.iter().all(Vec::is_empty) {
-            return Err(Error::input(format!("no sentence of `{port}` has a span"))
-                .hint("training learns from, and chooses its epoch by, the gold `spans` column"));
+        let labelled_sentences = text.words.len();
+        if inputs.has("unlabelled") {
+            if !settings.heads.contains(&HeadKind::Tags) {
+                return Err(Error::parameter(
+                    "heads",
+                    "only the `tags` head learns from `unlabelled`",
+                )
+                .hint("add that head, or remove the input"));
+            }
+            text.append(read("unlabelled", inputs, &settings.context_layers())?);
         }
-        Ok(Self { text: tokenizer.windows(&words, max_length)?, words, spans })
-    }
-
-    pub fn labels(&self) -> Vec<String> {
-        let labels: BTreeSet<&String> =
-            self.spans.iter().flatten().map(|span| &span.label).collect();
-        labels.into_iter().cloned().collect()
-    }
-
-    /// The tag of each word of each sentence.
-    pub fn targets(&self, tags: &Tags, context: &Context) -> Vec<Vec<usize>> {
-        let mut dropped = 0;
-        let encode = |(spans, words): (&Vec<Span>, &Vec<String>)| {
-            let kept = without_overlaps(spans);
-            dropped += spans.len() - kept.len();
-            tags.encode(&kept, words.len())
-        };
-        let targets = self.spans.iter().zip(&self.words).map(encode).collect();
-        if dropped > 0 {
-            context.note(format!(
-                "spans left out of training, because each overlaps a longer or earlier one: {dropped}"
+        let (mut labelled, unlabelled): (Vec<Window>, _) = network
+            .windows(&text, tokenizer)?
+            .into_iter()
+            .partition(|window| window.sentence < labelled_sentences);
+        if network.reads_pairs() {
+            labelled =
+                pairs::balanced(&labelled, &text, network, settings.seed_for(Draw::Negatives));
+        }
+        if labelled.is_empty() {
+            return Err(Error::parameter(
+                "max_words",
+                "every gold n-gram is longer than `max_words`",
             ));
         }
-        targets
+        Ok(Self { text, labelled_sentences, labelled, unlabelled, mask: tokenizer.mask })
     }
 
-    /// One epoch's batches. Windows are sorted by length only within pools of a shuffled order, so
-    /// a batch has similar lengths but other members each epoch.
-    pub fn batches(&self, size: usize, seed: Seed) -> Vec<Vec<&Window>> {
+    pub fn windows(&self) -> impl Iterator<Item = &Window> {
+        self.labelled.iter().chain(&self.unlabelled)
+    }
+
+    pub fn is_labelled(&self, window: &Window) -> bool {
+        window.sentence < self.labelled_sentences
+    }
+
+    /// One epoch's batches. Each has as many unlabelled windows as labelled ones, if there are any.
+    pub fn batches(&self, settings: &Train, epoch: usize) -> Vec<Vec<Cow<'_, Window>>> {
+        let seed = |draw| settings.seed_for(draw).child(epoch);
+        let mut unlabelled: Vec<&Window> = self.unlabelled.iter().collect();
+        seed(Draw::Unlabelled).shuffle(&mut unlabelled);
+        let mut unlabelled = unlabelled.into_iter().cycle().map(Cow::Borrowed);
+        let batch = |labelled: Vec<_>| {
+            let more = unlabelled.by_ref().take(labelled.len());
+            let masked = |window| self.masked(window, settings, seed(Draw::Masks));
+            labelled.into_iter().map(masked).chain(more).collect()
+        };
+        self.dealt(settings, seed(Draw::Order)).into_iter().map(batch).collect()
+    }
+
+    /// Windows are sorted by length only within pools of a shuffled order, so a batch has similar
+    /// lengths but other members each epoch.
+    fn dealt(&self, settings: &Train, seed: Seed) -> Vec<Vec<&Window>> {
         const MOST_BATCHES_A_POOL: usize = 50;
-        let mut windows: Vec<&Window> = self.text.windows.iter().collect();
+        let size = settings.batch_size as usize;
+        let mut windows: Vec<&Window> = self.labelled.iter().collect();
         seed.child(0).shuffle(&mut windows);
-        let pool = size * (windows.len() / size / 4).clamp(1, MOST_BATCHES_A_POOL);
-        windows.chunks_mut(pool).for_each(|pool| pool.sort_by_key(|window| window.pieces.len()));
+        if settings.group_by_length {
+            let pool = size * (windows.len() / size / 4).clamp(1, MOST_BATCHES_A_POOL);
+            windows
+                .chunks_mut(pool)
+                .for_each(|pool| pool.sort_by_key(|window| window.pieces.len()));
+        }
         let mut batches: Vec<Vec<&Window>> = windows.chunks(size).map(<[_]>::to_vec).collect();
         seed.child(1).shuffle(&mut batches);
         batches
+    }
+
+    fn masked<'a>(&self, window: &'a Window, settings: &Train, seed: Seed) -> Cow<'a, Window> {
+        let spans = self.text.marks(Layer::Spans, window.sentence);
+        let chosen = |label| settings.mask_labels.as_ref().is_none_or(|all| all.contains(label));
+        let mut masked = Cow::Borrowed(window);
+        for word in window.words.clone() {
+            let inside = spans
+                .iter()
+                .any(|span| (span.from..span.to).contains(&word) && chosen(&span.label));
+            let share = if inside { settings.mask_spans } else { settings.mask_others };
+            if f64::from(seed.child(window.sentence).child(word).unit()) < share {
+                masked.to_mut().pieces[window.pieces_of(word..word + 1)].fill(self.mask);
+            }
+        }
+        masked
     }
 }

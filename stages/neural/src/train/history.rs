@@ -37,6 +37,11 @@ impl History {
         best.map_or(0, |(number, _)| number)
     }
 
+    /// The scores on `dev` of the chosen epoch.
+    pub fn best(&self) -> Option<Scores> {
+        self.0.get(self.chosen().checked_sub(1)?)?.dev
+    }
+
     pub fn table(&self) -> Result<Table> {
         let (numbers, chosen) = (1..=self.0.len(), self.chosen());
         let dev =

@@ -5,7 +5,7 @@ use std::mem::take;
 use super::Train;
 use crate::{
     backend::{Adamw, AdamwState, Backend, Matrix},
-    model::{Tagger, Weight},
+    model::{EncoderUse, Model},
 };
 
 pub struct Schedule<'a> {
@@ -24,56 +24,76 @@ impl Schedule<'_> {
         }
     }
 
-    fn adamw(&self, step: usize, weight: &Weight) -> Adamw {
-        let Train { learning_rate, head_learning_rate, weight_decay, .. } = *self.settings;
-        let peak = if weight.in_head { head_learning_rate } else { learning_rate };
-        Adamw::new(step, peak * self.share(step), if weight.decays() { weight_decay } else { 0.0 })
+    fn adamw(&self, step: usize, in_head: bool, decays: bool) -> Adamw {
+        let Train { learning_rate, head_learning_rate, weight_decay, encoder_use, .. } =
+            *self.settings;
+        let pretrained = !in_head && encoder_use != EncoderUse::None;
+        let peak = if pretrained { learning_rate } else { head_learning_rate };
+        let weight_decay = if decays { weight_decay } else { 0.0 };
+        Adamw { step: step + 1, learning_rate: peak * self.share(step), weight_decay }
     }
 
     /// What the first `steps` steps make of an embedding that never has a gradient: AdamW only
     /// decays it. The factors are rounded as the kernels round them.
     pub fn unseen_factor(&self, steps: usize) -> f32 {
-        let Train { learning_rate, weight_decay, .. } = *self.settings;
-        let decay = |step| Adamw::new(step, learning_rate * self.share(step), weight_decay).decay;
-        (0..steps).map(|step| f64::from(decay(step) as f32)).product::<f64>() as f32
+        let steps = if self.settings.encoder_use == EncoderUse::Frozen { 0 } else { steps };
+        (0..steps).map(|step| f64::from(self.adamw(step, false, true).decay())).product::<f64>()
+            as f32
     }
 }
 
-/// The running means of each weight's gradient, and of its square.
+/// The running means of each trained weight's gradient, and of its square.
 pub struct Moments {
     pub means: Vec<Matrix>,
     pub squares: Vec<Matrix>,
 }
 
 impl Moments {
-    pub fn zeros(weights: &[Matrix]) -> Self {
-        let zeros = || weights.iter().map(Matrix::zeros_like).collect();
+    pub fn zeros(model: &Model) -> Self {
+        let trained = &model.values[model.network.first_trained..];
+        let zeros = || trained.iter().map(Matrix::zeros_like).collect();
         Self { means: zeros(), squares: zeros() }
     }
 
     /// Updates the weights in place, and returns the gradient's norm without waiting for it.
     pub fn update(
         &mut self,
-        tagger: &mut Tagger,
+        model: &mut Model,
         gradients: Vec<Matrix>,
         schedule: &Schedule,
         step: usize,
         backend: &dyn Backend,
     ) -> Matrix {
-        let sums = gradients.iter().map(|gradient| backend.sum_of_squares(gradient.clone()));
-        let norm = Matrix::cat(sums.collect(), 0).sum_dim(0).sqrt();
-        let clip = match schedule.settings.clip_norm {
+        let norm = backend.sum_of_squares(&gradients).sqrt();
+        let divisor = match schedule.settings.clip_norm {
             0.0 => norm.ones_like(),
-            limit => ((norm.clone() + 1e-6).recip() * limit).clamp_max(1.0),
+            limit => ((norm.clone() + 1e-6) / limit).clamp_min(1.0),
         };
+        let network = &model.network;
         let moments = take(&mut self.means).into_iter().zip(take(&mut self.squares));
-        let states = take(&mut tagger.values).into_iter().zip(moments);
-        for (((weight, (mean, square)), gradient), role) in
-            states.zip(gradients).zip(&tagger.network.weights)
-        {
-            let state = AdamwState { weight, mean, square };
-            let state = backend.adamw(state, gradient, clip.clone(), schedule.adamw(step, role));
-            tagger.values.push(state.weight);
+        let states = model.values.drain(network.first_trained..).zip(moments);
+        let states = states.map(|(weight, (mean, square))| AdamwState { weight, mean, square });
+
+        // Weights that take the same step are updated in one call.
+        let mut groups: Vec<(Adamw, Vec<usize>, Vec<_>)> = Vec::new();
+        for (id, update) in (network.first_trained..).zip(states.zip(gradients)) {
+            let adamw =
+                schedule.adamw(step, id >= network.first_of_heads, network.weights[id].decays());
+            match groups.iter_mut().find(|group| group.0 == adamw) {
+                Some((_, ids, updates)) => {
+                    ids.push(id);
+                    updates.push(update);
+                }
+                None => groups.push((adamw, vec![id], vec![update])),
+            }
+        }
+        let mut updated = Vec::new();
+        for (adamw, ids, updates) in groups {
+            updated.extend(ids.into_iter().zip(backend.adamw(updates, divisor.clone(), adamw)));
+        }
+        updated.sort_by_key(|(id, _)| *id);
+        for (_, state) in updated {
+            model.values.push(state.weight);
             self.means.push(state.mean);
             self.squares.push(state.square);
         }

@@ -22,7 +22,16 @@ fn bad_parameters_are_named_before_anything_runs() {
         ("train", "dropout", json!(1)),
         ("train", "max_length", json!(2)),
         ("train", "dev_metric", json!("loss")),
+        ("train", "heads", json!([])),
+        ("train", "heads", json!(["tags", "tags"])),
+        ("train", "heads", json!(["pairs", "tags"])),
+        ("train", "heads", json!(["link_label", "tags"])),
+        ("train", "max_words", json!(0)),
+        ("train", "mask_spans", json!(30)),
         ("predict", "labels", json!([])),
+        ("predict", "head", json!("pos")),
+        ("predict", "threshold", json!(50)),
+        ("tags.combine", "bias", json!({"a": 1e9})),
     ] {
         let stage = termflow_neural::stages().into_iter().find(|one| one.name == stage).unwrap();
         let signature = |settings| (stage.configure)(settings)?.signature();
@@ -40,7 +49,7 @@ fn unusable_training_data_is_refused() {
     for (port, table, expected) in [
         ("train", corpus(Vec::new()), "`train` has no sentences"),
         ("dev", corpus(Vec::new()), "`dev` has no sentences"),
-        ("train", one(Vec::new()), "no sentence of `train` has a span"),
+        ("train", one(Vec::new()), "no sentence of `train` has any `spans`"),
         ("train", one(vec![span(1, 3, "a")]), "`train`, row 1: the span 1..3 does not fit"),
         ("dev", one(vec![span(1, 1, "a")]), "`dev`, row 1: the span 1..1 does not fit"),
     ] {

@@ -4,6 +4,11 @@ use std::fs;
 
 use serde::Deserialize;
 use serde_json::Value;
+use termflow_api::{
+    Table,
+    schema::{EDGES, LINKS, SPANS, TOKENS},
+    table,
+};
 use termflow_neural::{backend::Backend, inspect};
 
 use super::support::*;
@@ -13,8 +18,29 @@ type Triple = (usize, usize, String);
 #[derive(Deserialize)]
 struct Given {
     sentences: Vec<Vec<String>>,
-    training: Vec<(Vec<String>, Vec<Triple>)>,
+    training: Vec<Sentence>,
+    unlabelled: Vec<Sentence>,
     settings: Value,
+}
+
+#[derive(Deserialize)]
+struct Sentence {
+    words: Vec<String>,
+    spans: Vec<Triple>,
+    edges: Vec<Triple>,
+    links: Vec<Triple>,
+}
+
+fn table_of(sentences: &[Sentence]) -> Table {
+    let spans = |one: &Sentence| one.spans.iter().map(|at| span(at.0, at.1, &at.2)).collect();
+    let edges = |all: &[Triple]| all.iter().map(|at| edge(at.0, at.1, &at.2)).collect();
+    table![
+        TOKENS => sentences.iter().map(|one| one.words.clone()).collect(),
+        SPANS => sentences.iter().map(spans).collect(),
+        EDGES => sentences.iter().map(|one| edges(&one.edges)).collect(),
+        LINKS => sentences.iter().map(|one| edges(&one.links)).collect(),
+    ]
+    .unwrap()
 }
 
 fn given() -> Given {
@@ -32,20 +58,23 @@ pub fn assert_hidden_states_match(backend: &dyn Backend, tolerance: f32) {
     }
 }
 
-/// The greatest differences from PyTorch: in a step's loss, and in a trained weight.
-pub fn training_differences(backend: &dyn Backend) -> (f32, f32) {
-    let Given { training, settings, .. } = given();
-    let spans = |spans: Vec<Triple>| spans.iter().map(|at| span(at.0, at.1, &at.2)).collect();
-    let train = corpus(training.into_iter().map(|(words, at)| (words, spans(at))).collect());
+/// The greatest differences from PyTorch: in a step's loss, and in a trained weight. The `composed`
+/// recipe has the syntax head, both auxiliary tasks and unlabelled sentences.
+pub fn training_differences(backend: &dyn Backend, recipe: &str) -> (f32, f32) {
+    let Given { training, unlabelled, settings, .. } = given();
+    let mut inputs = training_inputs(table_of(&training));
+    if recipe == "composed" {
+        inputs = inputs.with("unlabelled", table_of(&unlabelled));
+    }
     let task = Task::new();
-    let outputs = task.train_on(backend, settings, &training_inputs(train)).unwrap();
+    let outputs = task.train_on(backend, settings[recipe].clone(), &inputs).unwrap();
 
-    let mut expected = tensors(&fixture("expected/trained.safetensors"));
+    let mut expected = tensors(&fixture(&format!("expected/{recipe}.safetensors")));
     let losses: Vec<f64> = outputs.table("history").unwrap().get_named("loss").unwrap();
     let losses: Vec<f32> = losses.into_iter().map(|loss| loss as f32).collect();
     let in_loss = greatest_difference(&losses, &expected.remove("loss").unwrap());
 
-    let trained = tensors(&outputs.folder("model").unwrap().join("model.safetensors"));
+    let trained = inspect::weights(outputs.folder("model").unwrap(), backend).unwrap();
     assert!(trained.keys().eq(expected.keys()));
     // Softmax ignores a key's bias, so its gradient is rounding noise, which Adam magnifies.
     let compared = expected.iter().filter(|(name, _)| !name.ends_with("key.bias"));
@@ -54,9 +83,14 @@ pub fn training_differences(backend: &dyn Backend) -> (f32, f32) {
 }
 
 pub fn assert_training_matches(backend: &dyn Backend) {
-    let (in_loss, in_weights) = training_differences(backend);
     // A weight moves by about 4e-3 a step.
-    assert!(in_loss < 1e-5 && in_weights < 2e-5, "{in_loss} {in_weights}");
+    for (recipe, tolerance) in [("plain", 2e-5), ("composed", 2e-4)] {
+        let (in_loss, in_weights) = training_differences(backend, recipe);
+        assert!(
+            in_loss < tolerance / 2.0 && in_weights < tolerance,
+            "{recipe}: {in_loss} {in_weights}"
+        );
+    }
 }
 
 #[test]

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use termflow_api::{
     Context, Event, Inputs, Outputs, Result, Table,
-    schema::{DOMAIN, LANG, OFFSETS, Offset, PREDICTED, SPANS, Span, TEXT, TOKENS},
+    schema::{DOMAIN, Edge, LANG, OFFSETS, Offset, PREDICTED, SPANS, Span, TEXT, TOKENS},
     table,
 };
 use termflow_neural::{Predict, Seed, Train, backend::Backend};
@@ -35,6 +35,11 @@ pub fn greatest_difference(left: &[f32], right: &[f32]) -> f32 {
 
 pub fn span(start: usize, end: usize, label: &str) -> Span {
     Span { start, end, label: label.to_owned() }
+}
+
+/// A root is its own head.
+pub fn edge(head: usize, dependent: usize, label: &str) -> Edge {
+    Edge { head: (head != dependent).then_some(head), dependent, label: label.to_owned() }
 }
 
 pub fn words(text: &str) -> Vec<String> {
@@ -131,7 +136,7 @@ impl Task {
         self.folder.path().join("checkpoints")
     }
 
-    fn context(&self) -> Context {
+    pub fn context(&self) -> Context {
         let (events, crash_at) = (self.events.clone(), self.crash_at);
         Context::new(self.folder.path().join("scratch"), self.checkpoints(), move |event| {
             if matches!(&event, Event::Progress(progress) if Some(progress.step) == crash_at) {

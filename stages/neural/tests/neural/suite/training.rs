@@ -6,12 +6,12 @@ use std::{
 
 use serde_json::{Value, json};
 use termflow_api::{Event, Inputs, Outputs, Table, schema::SPANS};
-use termflow_neural::backend::Backend;
+use termflow_neural::{backend::Backend, inspect};
 
 use super::support::*;
 
 fn weights(outputs: &Outputs) -> Vec<u8> {
-    fs::read(outputs.folder("model").unwrap().join("model.safetensors")).unwrap()
+    fs::read(outputs.folder("model").unwrap().join("trained.safetensors")).unwrap()
 }
 
 fn result(task: &Task, settings: Value, inputs: &Inputs) -> (Vec<u8>, Table) {
@@ -134,12 +134,15 @@ fn overlapping_spans_are_counted_and_the_longer_is_learnt() {
 fn a_trained_model_can_be_the_next_encoder() {
     let (first, inputs) = (Task::new(), training_inputs(toy_corpus(16, 4, 1)));
     let trained = first.train(toy_settings(), &inputs).unwrap();
+    // Other words, so that the first training's embeddings must be carried over unseen.
+    let inputs = training_inputs(corpus(vec![(words("food price"), vec![span(0, 1, "a")])]));
     let inputs = inputs.with("encoder", trained.folder("model").unwrap().to_owned());
     let second = Task::new();
     let again = second.train(with(toy_settings(), json!({"learning_rate": 0})), &inputs).unwrap();
     let [before, after] = [&trained, &again].map(|outputs| {
-        let mut all = tensors(&outputs.folder("model").unwrap().join("model.safetensors"));
-        all.retain(|name, _| !name.starts_with("classifier"));
+        let mut all =
+            inspect::weights(outputs.folder("model").unwrap(), &crate::backend()).unwrap();
+        all.retain(|name, _| !name.starts_with("tags"));
         all
     });
     assert!(before == after);
