@@ -129,7 +129,8 @@ fn unzip(store: &Store, archive: BufReader<File>) -> Result<Vec<Entry>> {
         let member = archive.by_index(index).map_err(unreadable)?;
         // Some Windows tools separate folders with backslashes.
         let Some(name) =
-            name_of(Path::new(&member.name().replace('\\', "/")))?.filter(|_| !member.is_dir())
+            name_of(Path::new(&member.name().map_err(unreadable)?.replace('\\', "/")))?
+                .filter(|_| !member.is_dir())
         else {
             continue;
         };
