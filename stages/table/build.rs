@@ -1,3 +1,3 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    termflow_code_digest::emit(&["arrow-cast", "parquet", "polars"])
+    termflow_code_digest::emit(&["arrow-cast", "csv", "parquet", "polars", "rust_xlsxwriter"])
 }

@@ -10,7 +10,7 @@ use arrow_schema::{DataType, FieldRef, Fields};
 use serde::Serialize;
 use termflow_api::{Error, Result, Table, suggest};
 
-use crate::parquet_file;
+use crate::{parquet_file, workbook::to_workbook};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub enum Format {
@@ -19,15 +19,17 @@ pub enum Format {
     Json,
     JsonLines,
     Parquet,
+    Xlsx,
 }
 
 impl Format {
-    const BY_NAME: [(&str, Format); 5] = [
+    const BY_NAME: [(&str, Format); 6] = [
         ("csv", Self::Csv),
         ("tsv", Self::Tsv),
         ("json", Self::Json),
         ("jsonl", Self::JsonLines),
         ("parquet", Self::Parquet),
+        ("xlsx", Self::Xlsx),
     ];
 
     pub fn of_path(path: &Path) -> Result<Self> {
@@ -52,7 +54,7 @@ pub fn write_table<E: From<Error>>(
     format: Format,
     fields: &Fields,
     batches: impl IntoIterator<Item = Result<Table, E>>,
-    sink: impl Write + Send,
+    mut sink: impl Write + Send,
 ) -> Result<(), E> {
     let batches = batches.into_iter();
     match format {
@@ -67,6 +69,10 @@ pub fn write_table<E: From<Error>>(
             }
             writer.finish().map_err(Error::system)?;
             Ok(writer.inner_mut().flush().map_err(Error::system)?)
+        }
+        Format::Xlsx => {
+            let bytes = to_workbook(fields, batches)?;
+            Ok(sink.write_all(&bytes).and_then(|()| sink.flush()).map_err(Error::system)?)
         }
     }
 }
@@ -107,12 +113,20 @@ fn write_delimited<E: From<Error>>(
     Ok(writer.flush().map_err(Error::system)?)
 }
 
+fn is_like_formula(cell: &str) -> bool {
+    cell.len() > 1
+        && cell.starts_with(['=', '+', '-', '@', '\t', '\r'])
+        && cell.parse::<f64>().is_err()
+}
+
 /// A spreadsheet would run a cell that starts like a formula; after an apostrophe it is text.
 fn kept_as_text(cell: &str) -> Cow<'_, str> {
-    let formula = cell.len() > 1
-        && cell.starts_with(['=', '+', '-', '@', '\t', '\r'])
-        && cell.parse::<f64>().is_err();
-    if formula { format!("'{cell}").into() } else { cell.into() }
+    if is_like_formula(cell) { format!("'{cell}").into() } else { cell.into() }
+}
+
+/// Undoes [`kept_as_text`].
+pub(crate) fn without_guard(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| is_like_formula(rest)).unwrap_or(cell)
 }
 
 /// Each column's cells as text: a null is empty, and lists and structs are JSON.
@@ -125,7 +139,7 @@ pub fn cell_texts(table: &Table) -> Result<Vec<Vec<String>>> {
         .collect()
 }
 
-fn column_texts(field: &FieldRef, array: &ArrayRef) -> Result<Vec<String>> {
+pub(crate) fn column_texts(field: &FieldRef, array: &ArrayRef) -> Result<Vec<String>> {
     if !array.data_type().is_nested() {
         let texts = arrow_cast::cast(array, &DataType::LargeUtf8)?;
         return Ok(texts

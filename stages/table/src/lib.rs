@@ -7,10 +7,12 @@ mod digest;
 mod export;
 mod mentions;
 mod parquet_file;
+mod read_csv;
 mod row_order;
 pub mod sql;
 mod stages;
 mod standard;
+mod workbook;
 
 pub use column_type::{ColumnType, normalise};
 pub use digest::ColumnHasher;
@@ -22,5 +24,9 @@ use termflow_api::StageType;
 pub const CODE: &str = env!("TERMFLOW_CODE");
 
 pub fn stages() -> Vec<StageType> {
-    vec![StageType::of::<stages::ReadParquet>(CODE), StageType::of::<stages::Sql>(CODE)]
+    vec![
+        StageType::of::<read_csv::ReadCsv>(CODE),
+        StageType::of::<stages::ReadParquet>(CODE),
+        StageType::of::<stages::Sql>(CODE),
+    ]
 }

@@ -1,0 +1,137 @@
+#![allow(clippy::unwrap_used)]
+
+use std::{io::Cursor, path::PathBuf};
+
+use calamine::{Data, Reader, Xlsx};
+use serde_json::{Value, json};
+use termflow_api::{Column, Context, Error, Inputs, SourceFile, Table, schema::*, table};
+use termflow_table::{Format, stages, write_table};
+
+fn read_files(files: Vec<SourceFile>, parameters: Value) -> Result<Table, Error> {
+    let kind = stages().into_iter().find(|kind| kind.name == "read.csv").unwrap();
+    let context = Context::new(PathBuf::new(), PathBuf::new(), |_| ());
+    let outputs =
+        (kind.configure)(parameters)?.run(&Inputs::new().with("files", files), &context)?;
+    outputs.table("table").cloned()
+}
+
+fn read(text: &str, parameters: Value) -> Result<Table, Error> {
+    read_files(vec![SourceFile::new("a.csv", text)], parameters)
+}
+
+fn written(format: Format, table: &Table) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    write_table(format, table.fields(), [Ok::<_, Error>(table.clone())], &mut bytes)?;
+    Ok(bytes)
+}
+
+fn rows(table: &Table) -> Value {
+    serde_json::from_slice(&written(Format::Json, table).unwrap()).unwrap()
+}
+
+fn texts(cells: &[&str]) -> Vec<String> {
+    cells.iter().map(|&cell| cell.to_owned()).collect()
+}
+
+#[test]
+fn columns_get_the_type_of_their_cells() {
+    let text = "lang,k,f1,best,code,id,year\n\
+                NA,1,45,TRUE,007,12345678901234567890,2020\n\
+                ,NA,4.5e1,false,12,1,2021\n";
+    let expected = json!([
+        {"lang": "NA", "k": 1, "f1": 45.0, "best": true, "code": "007",
+         "id": "12345678901234567890", "year": "2020"},
+        {"lang": null, "k": null, "f1": 45.0, "best": false, "code": "12", "id": "1", "year": "2021"},
+    ]);
+    assert_eq!(rows(&read(text, json!({"text": ["year"]})).unwrap()), expected);
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_table() {
+    let expected = json!([{"system": "a, b", "f1": 45.25}, {"system": "c; d", "f1": -1.5}]);
+    for text in [
+        "system,f1\n\"a, b\",45.25\nc; d,-1.5",
+        "\u{feff}system,f1\r\n\"a, b\",45.25\r\n\r\n,\r\nc; d , -1.5\r\n",
+        "system\tf1\ra, b\t45.25\rc; d\t\u{2212}1.5\r",
+        "sep=;\nTable 4, as published;\n;\nsystem;f1\na, b;45,25\n\"c; d\";-1,5\n",
+        ",system,f1,\n,\"a, b\",45.25,\n,system,f1,\n,c; d,-1.5,\n",
+    ] {
+        assert_eq!(rows(&read(text, json!({})).unwrap()), expected, "{text:?}");
+    }
+}
+
+#[test]
+fn files_share_their_types_and_match_columns_by_name() {
+    let files =
+        |second| vec![SourceFile::new("a.csv", "x,y\n1,a"), SourceFile::new("b.tsv", second)];
+    let table = read_files(files("y\tx\nb\t2.5"), json!({})).unwrap();
+    assert_eq!(rows(&table), json!([{"x": 1.0, "y": "a"}, {"x": 2.5, "y": "b"}]));
+    assert_eq!(read_files(files("x\tz\n1\t2"), json!({})).unwrap_err().place.unwrap(), "b.tsv");
+}
+
+#[test]
+fn what_is_ambiguous_or_broken_is_refused_at_its_line() {
+    for (text, place, cause) in [
+        ("a;b\nx;1,234\n", "a.csv:2", "decimals or thousands"),
+        ("a,b\n\n1,\"open\n2,3\n", "a.csv:3", "never closes"),
+        ("a,b\n1,2\n1,2,3\n", "a.csv:3", "this row 3"),
+        ("term\nheart\nfailure, acute\nvalve\n", "a.csv:3", "this row 2"),
+        ("a,a\n1,2\n", "a.csv:1", "named `a`"),
+        ("1,2\n3,4\n", "a.csv:1", "holds numbers"),
+        ("\n", "a.csv", "empty"),
+    ] {
+        let error = read(text, json!({})).unwrap_err();
+        assert_eq!(error.place.as_deref(), Some(place), "{error}");
+        assert!(error.message.contains(cause) && error.hint.is_some(), "{error}");
+    }
+    let told = read("a;b\nx;1,234\n", json!({"decimal": "comma"})).unwrap();
+    assert_eq!(rows(&told), json!([{"a": "x", "b": 1.234}]));
+}
+
+#[test]
+fn an_exported_file_reads_back() {
+    let table = table![
+        TERM => texts(&["=1+1", "'t Hooft", "say \"a,\nb\""]),
+        SCORE => vec![0.1, -2.0, 1e-7],
+    ]
+    .unwrap();
+    for format in [Format::Csv, Format::Tsv] {
+        let file = SourceFile::new("a", written(format, &table).unwrap());
+        assert_eq!(read_files(vec![file], json!({})).unwrap(), table);
+    }
+}
+
+#[test]
+fn a_workbook_keeps_text_as_text_and_has_no_date() {
+    let table = table![
+        TERM => texts(&["=1+1", "007"]),
+        Column::<Option<f64>>::new("score") => vec![Some(0.5), None],
+        Column::<i64>::new("id") => vec![3, 9_007_199_254_740_993],
+        Column::<bool>::new("kept") => vec![true, false],
+        TOKENS => vec![texts(&["a b", "c"]), texts(&[])],
+    ]
+    .unwrap();
+    let bytes = written(Format::Xlsx, &table).unwrap();
+    let mut workbook = Xlsx::new(Cursor::new(&bytes)).unwrap();
+    let sheet = workbook.worksheet_range("Sheet1").unwrap();
+    let text = |text: &str| Data::String(text.to_owned());
+    let expected = [
+        ["term", "score", "id", "kept", "tokens"].map(text),
+        [text("=1+1"), Data::Float(0.5), Data::Float(3.0), Data::Bool(true), text("a b | c")],
+        [text("007"), Data::Empty, text("9007199254740993"), Data::Bool(false), Data::Empty],
+    ];
+    assert_eq!(sheet.rows().collect::<Vec<_>>(), expected);
+    assert!(workbook.worksheet_formula("Sheet1").unwrap().is_empty());
+
+    // A workbook's dates count whole seconds.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    assert!(written(Format::Xlsx, &table).unwrap() == bytes);
+}
+
+#[test]
+fn a_table_past_excels_limits_is_refused() {
+    let refusal = |table: Result<Table, Error>| written(Format::Xlsx, &table.unwrap()).unwrap_err();
+    assert!(refusal(table![COUNT => vec![0; 1 << 20]]).message.contains("1,048,575 rows"));
+    let long = refusal(table![TEXT => vec![String::new(), "a".repeat(32_768)]]);
+    assert!(long.message.contains("row 2 of column `text`"), "{long}");
+}
