@@ -1,3 +1,9 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    termflow_code_digest::emit(&["csv", "csv-core", "roxmltree", "unicode-normalization"])
+    termflow_code_digest::emit(&[
+        "csv",
+        "csv-core",
+        "roxmltree",
+        "serde_json",
+        "unicode-normalization",
+    ])
 }

@@ -1,120 +1,140 @@
-//! Sentences as readers produce them, and their way into a corpus table.
+//! One sentence, borrowed from the file or the table that holds it.
 
-use termflow_api::{
-    Field, Result, Table, fields,
-    schema::{
-        DOC, DOMAIN, EDGES, Edge, LANG, LEMMA, OFFSETS, Offset, POS, SENTENCE, SPANS, SPLIT, Span,
-        TEXT, TOKENS,
-    },
-    table,
-};
+use std::{borrow::Cow, cmp::Reverse, ops::Range};
+
+use termflow_api::schema::{Offset, Span};
+
+pub const ASPECT_LABEL: &str = "ASP";
+pub const OPINION_LABEL: &str = "OP";
+/// The label of a root's edge, in formats that give it none.
+pub const ROOT_LABEL: &str = "ROOT";
 
 #[derive(Debug, Default)]
-pub struct Sentence {
-    pub text: String,
-    pub tokens: Vec<String>,
+pub struct Sentence<'a> {
+    pub text: Cow<'a, str>,
+    pub tokens: Vec<&'a str>,
     pub offsets: Vec<Offset>,
     pub spans: Vec<Span>,
-    pub parse: Parse,
+    pub parse: Parse<'a>,
 }
 
-impl Sentence {
+/// What a parser says of a sentence. `pos` and `lemma` have an entry a token, empty where unknown.
+#[derive(Debug, Default, PartialEq)]
+pub struct Parse<'a> {
+    pub pos: Vec<&'a str>,
+    pub lemma: Vec<&'a str>,
+    pub edges: Vec<EdgeRef<'a>>,
+}
+
+/// A borrowed [`Edge`](termflow_api::schema::Edge). Tables list edges in this type's order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct EdgeRef<'a> {
+    pub dependent: usize,
+    pub head: Option<usize>,
+    pub label: &'a str,
+}
+
+/// A token as the text spells it: one word, or several such as French `du`.
+pub struct Surface<'a> {
+    pub form: &'a str,
+    pub words: Range<usize>,
+}
+
+impl<'a> Sentence<'a> {
     /// A sentence whose text is its tokens with a space between them.
-    pub fn joined(tokens: Vec<String>, spans: Vec<Span>) -> Self {
-        let mut next = 0;
-        let place = |token: &String| {
-            let offset = Offset { start: next, end: next + token.chars().count() };
+    pub fn joined(tokens: Vec<&'a str>) -> Self {
+        let text = tokens.join(" ");
+        let (ascii, mut next) = (text.is_ascii(), 0);
+        let place = |token: &&str| {
+            let length = if ascii { token.len() } else { token.chars().count() };
+            let offset = Offset { start: next, end: next + length };
             next = offset.end + 1;
             offset
         };
         let offsets = tokens.iter().map(place).collect();
-        Self { text: tokens.join(" "), tokens, offsets, spans, parse: Parse::default() }
-    }
-}
-
-/// What a parser says of a sentence. `pos` and `lemma` have an entry a token, empty where unknown.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Parse {
-    pub pos: Vec<String>,
-    pub lemma: Vec<String>,
-    pub edges: Vec<Edge>,
-}
-
-impl Parse {
-    pub fn fields() -> Vec<Field> {
-        fields![POS, LEMMA, EDGES]
+        Self { text: text.into(), tokens, offsets, ..Self::default() }
     }
 
-    pub fn table(parses: Vec<Self>) -> Result<Table> {
-        let (pos, lemma, edges): (Vec<_>, Vec<_>, Vec<_>) =
-            parses.into_iter().map(|parse| (parse.pos, parse.lemma, parse.edges)).collect();
-        table![POS => pos, LEMMA => lemma, EDGES => edges]
+    /// A sentence whose tokens are these parts of its text.
+    pub fn cut(text: &'a str, offsets: Vec<Offset>) -> Self {
+        let letters = CodePoints::of(text);
+        let tokens = offsets.iter().map(|at| letters.get(at.start..at.end).unwrap_or_default());
+        Self { text: text.into(), tokens: tokens.collect(), offsets, ..Self::default() }
     }
-}
 
-/// A field of a parser's output, where `_` means that there is no value.
-pub fn unless_underscore(field: &str) -> String {
-    if field == "_" { String::new() } else { field.to_owned() }
-}
-
-/// What holds for all sentences of a document.
-pub struct Provenance<'a> {
-    pub lang: &'a str,
-    pub domain: &'a str,
-    pub split: &'a str,
-}
-
-/// The columns of a corpus table, filled one document at a time.
-#[derive(Default)]
-pub struct Corpus {
-    doc: Vec<String>,
-    sentence: Vec<usize>,
-    lang: Vec<String>,
-    domain: Vec<String>,
-    split: Vec<String>,
-    text: Vec<String>,
-    tokens: Vec<Vec<String>>,
-    offsets: Vec<Vec<Offset>>,
-    spans: Vec<Vec<Span>>,
-    parses: Vec<Parse>,
-}
-
-impl Corpus {
-    pub fn fields(parsed: bool) -> Vec<Field> {
-        let mut fields = fields![DOC, SENTENCE, LANG, DOMAIN, SPLIT, TEXT, TOKENS, OFFSETS, SPANS];
-        if parsed {
-            fields.extend(Parse::fields());
+    /// Words that have the same offsets are one token of the text.
+    pub fn surface(&self) -> Vec<Surface<'_>> {
+        let (mut surface, mut letters, mut next) = (Vec::new(), None, 0);
+        for run in self.offsets.chunk_by(|one, other| one == other) {
+            let words = next..next + run.len();
+            next = words.end;
+            let whole = match run {
+                [at, _, ..] => {
+                    letters.get_or_insert_with(|| CodePoints::of(&self.text)).get(at.start..at.end)
+                }
+                _ => None,
+            };
+            match whole.filter(|form| !form.trim().is_empty()) {
+                Some(form) => surface.push(Surface { form, words }),
+                None => surface.extend(
+                    words.map(|word| Surface { form: self.tokens[word], words: word..word + 1 }),
+                ),
+            }
         }
-        fields
+        surface
+    }
+}
+
+impl Parse<'_> {
+    /// Nothing is known of these tokens.
+    pub fn blank(tokens: usize) -> Self {
+        Self { pos: vec![""; tokens], lemma: vec![""; tokens], edges: Vec::new() }
     }
 
-    pub fn add(&mut self, doc: &str, provenance: &Provenance, sentences: Vec<Sentence>) {
-        for (position, sentence) in sentences.into_iter().enumerate() {
-            self.doc.push(doc.to_owned());
-            self.sentence.push(position);
-            self.lang.push(provenance.lang.to_owned());
-            self.domain.push(provenance.domain.to_owned());
-            self.split.push(provenance.split.to_owned());
-            self.text.push(sentence.text);
-            self.tokens.push(sentence.tokens);
-            self.offsets.push(sentence.offsets);
-            self.spans.push(sentence.spans);
-            self.parses.push(sentence.parse);
+    /// Whether no token has two heads. The edges must be in order.
+    pub fn is_forest(&self) -> bool {
+        self.edges.is_sorted_by(|edge, next| edge.dependent < next.dependent)
+    }
+}
+
+/// A text that is sliced by code points, as offsets count.
+pub struct CodePoints<'a> {
+    text: &'a str,
+    borders: Vec<usize>,
+}
+
+impl<'a> CodePoints<'a> {
+    pub fn of(text: &'a str) -> Self {
+        Self { text, borders: text.char_indices().map(|(at, _)| at).chain([text.len()]).collect() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.borders.len() - 1
+    }
+
+    pub fn get(&self, range: Range<usize>) -> Option<&'a str> {
+        self.text.get(*self.borders.get(range.start)?..*self.borders.get(range.end)?)
+    }
+}
+
+/// The tokens that share a character with `part` of their text.
+pub fn tokens_touching(offsets: &[Offset], part: Offset) -> Range<usize> {
+    offsets.partition_point(|token| token.end <= part.start)
+        ..offsets.partition_point(|token| token.start < part.end)
+}
+
+/// The spans, in order, that overlap no longer or earlier one that is kept.
+pub fn longest_first(mut spans: Vec<Span>) -> Vec<Span> {
+    let mut taken = vec![false; spans.iter().map(|span| span.end).max().unwrap_or(0)];
+    spans.sort();
+    spans.sort_by_key(|span| Reverse(span.end - span.start));
+    spans.retain(|span| {
+        let free = !taken[span.start..span.end].contains(&true);
+        if free {
+            taken[span.start..span.end].fill(true);
         }
-    }
-
-    pub fn into_table(self, parsed: bool) -> Result<Table> {
-        let corpus = table![
-            DOC => self.doc,
-            SENTENCE => self.sentence,
-            LANG => self.lang,
-            DOMAIN => self.domain,
-            SPLIT => self.split,
-            TEXT => self.text,
-            TOKENS => self.tokens,
-            OFFSETS => self.offsets,
-            SPANS => self.spans,
-        ]?;
-        if parsed { corpus.join(&Parse::table(self.parses)?) } else { Ok(corpus) }
-    }
+        free
+    });
+    spans.sort();
+    spans
 }

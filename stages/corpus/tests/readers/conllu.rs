@@ -1,7 +1,7 @@
 use serde_json::json;
-use termflow_api::schema::*;
+use termflow_api::{SourceFile, schema::*};
 
-use crate::{cut_tokens, read, support::*, total, untidy};
+use crate::{cut_tokens, edges, read, support::*, tabbed, total, untidy};
 
 const TREES: &str = "\
 # newdoc id = menu
@@ -21,12 +21,6 @@ const TREES: &str = "\
 3 ! _ _ _ _ _ _ _ _
 ";
 
-fn tabbed(text: &str) -> String {
-    let line =
-        |line: &str| if line.starts_with('#') { line.to_owned() } else { line.replace(' ', "\t") };
-    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
-}
-
 #[test]
 fn words_keep_their_place_in_the_text() {
     let corpus = read("read.conllu", "a.conllu", &tabbed(TREES)).unwrap();
@@ -37,20 +31,7 @@ fn words_keep_their_place_in_the_text() {
     assert_eq!(corpus.get(LEMMA).unwrap(), [&["goût", "de", "le", "thé", "."][..], &[""; 3]]);
     assert_eq!(corpus.get(POS).unwrap()[0], ["NOUN", "ADP", "DET", "NOUN", "PUNCT"]);
 
-    let edges = corpus.get(EDGES).unwrap();
-    let tree: Vec<_> =
-        edges[0].iter().map(|edge| (edge.head, edge.dependent, &*edge.label)).collect();
-    assert_eq!(
-        tree,
-        [
-            (None, 0, "root"),
-            (Some(3), 1, "case"),
-            (Some(3), 2, "det"),
-            (Some(0), 3, "nmod"),
-            (Some(0), 4, "punct")
-        ]
-    );
-    assert_eq!(edges[1], []);
+    assert_eq!(edges(&corpus), [">0:root 3>1:case 3>2:det 0>3:nmod 0>4:punct", ""]);
     assert_eq!(read("read.conllu", "a.conllu", &untidy(&tabbed(TREES))).unwrap(), corpus);
 }
 
@@ -92,4 +73,38 @@ fn treebanks_have_their_published_sizes() {
         let comments = text.lines().filter_map(|line| line.strip_prefix("# text = "));
         assert!(comments.map(str::trim).eq(corpus.get(TEXT).unwrap()));
     }
+}
+
+const GAPPED: &str = "\
+1 I _ _ _ _ 2 nsubj 2:nsubj _
+2 won _ _ _ _ 0 root 0:root _
+3 you _ _ _ _ 2 conj 3.1:nsubj _
+3.1 won _ _ _ _ _ _ 2:conj:and|3.1:loop _
+4 too _ _ _ _ 3 orphan 2:advmod|3.1:advmod _
+";
+
+#[test]
+fn the_enhanced_graph_leads_through_empty_nodes() {
+    let task = reader("read.conllu", json!({"enhanced": true}));
+    let read = |text: &str| task.read(&[SourceFile::new("a.conllu", tabbed(text))]);
+    assert_eq!(
+        edges(read(GAPPED).unwrap().table("corpus").unwrap()),
+        ["1>0:nsubj >1:root 1>2:conj:and>nsubj 1>3:advmod 1>3:conj:and>advmod"]
+    );
+    for (to, item) in [("5:nsubj", "5:nsubj"), ("3.2:nsubj", "3.2:nsubj"), ("2:a|2", "2")] {
+        let message = format!("a.conllu:1: `{item}` is not a head in this sentence");
+        assert_refused(read(&GAPPED.replace("2:nsubj", to)), &message);
+    }
+    assert_refused(read(TREES), "a.conllu:3: this sentence has a tree but no enhanced graph");
+}
+
+/// Column 9 of the words has 11,535 entries whose head is a word, and 13 whose head is an empty node.
+#[test]
+fn a_treebank_keeps_all_its_enhanced_edges() {
+    let Some(files) = data_set("ud-nl", |name| name.contains("alpino-ud-test")) else { return };
+    let edges = corpus_of("read.conllu", json!({"enhanced": true}), &files).get(EDGES).unwrap();
+    let (through, direct): (Vec<_>, Vec<_>) =
+        edges.iter().flatten().partition(|edge| edge.label.contains('>'));
+    assert_eq!(direct.len(), 11_535);
+    assert!(through.len() >= 13);
 }

@@ -53,7 +53,7 @@ impl Task {
             }
         });
         let outputs = self.stage.run(&declared, &context)?;
-        for port in &signature.outputs {
+        for port in signature.outputs.iter().filter(|port| port.kind != OutputKind::File) {
             let found: Vec<_> =
                 outputs.table(port.name)?.fields().iter().map(|field| (**field).clone()).collect();
             match &port.kind {

@@ -12,11 +12,11 @@ use termflow_api::{
 };
 
 use self::list::TermList;
-use crate::{
-    bio::{TERM_LABEL, read_tagged},
+use super::{
+    bio::{Item, TERM_LABEL, read_tagged},
     files::{base_name, is_hidden, text_of},
-    sentence::{Corpus, Provenance, Sentence},
 };
+use crate::columns::{Corpus, Provenance};
 
 /// Reads ACTER 1.5: its annotated texts, with spans labelled `TERM`, and its gold term lists.
 ///
@@ -91,27 +91,15 @@ impl ReadActer {
         Some((Document { domain, lang, number }, role))
     }
 
-    fn sentences(
+    /// A document's token labels, and its original text where that is needed.
+    fn sources<'a>(
         &self,
         id: &str,
-        files: &[(Role, &SourceFile)],
-        context: &Context,
-    ) -> Result<Vec<Sentence>> {
-        let tagged = |file| Ok::<_, Error>(read_tagged(file, TERM_LABEL)?.into_sentences());
+        files: &[(Role, &'a SourceFile)],
+    ) -> Result<(&'a SourceFile, Option<&'a SourceFile>)> {
         match *files {
-            [(Role::Tags, tags)] if self.lists == Lists::Tokenised => tagged(tags),
-            [(Role::Tags, tags), (Role::Text, text)] => {
-                let mut sentences = tagged(tags)?;
-                let lost = align::restore_text(&mut sentences, &text_of(text)?);
-                if lost > 0 {
-                    context.note(format!(
-                        "{}: {lost} of {} sentences not found; their text is their joined tokens",
-                        text.shown,
-                        sentences.len()
-                    ));
-                }
-                Ok(sentences)
-            }
+            [(Role::Tags, tags)] if self.lists == Lists::Tokenised => Ok((tags, None)),
+            [(Role::Tags, tags), (Role::Text, text)] => Ok((tags, Some(text))),
             [(role, file)] => {
                 let absent = if role == Role::Tags { "original text" } else { "IOB annotation" };
                 Err(Error::input(format!("the {absent} of `{id}` is missing")).at(&file.shown).hint(
@@ -125,6 +113,34 @@ impl ReadActer {
             }
         }
     }
+}
+
+/// Gives the number of sentences that it added.
+fn add_sentences(
+    corpus: &mut Corpus,
+    (tags, original): (&SourceFile, Option<&SourceFile>),
+    context: &Context,
+) -> Result<usize> {
+    let (tagged, mut sentences) = (text_of(tags)?, Vec::new());
+    read_tagged(tags, &tagged, TERM_LABEL, |item| {
+        if let Item::Sentence(sentence) = item {
+            sentences.push(sentence);
+        }
+    })?;
+    let total = sentences.len();
+    if let Some(original) = original {
+        let lost = align::restore_text(&mut sentences, &text_of(original)?);
+        if lost > 0 {
+            context.note(format!(
+                "{}: {lost} of {total} sentences not found; their text is their joined tokens",
+                original.shown
+            ));
+        }
+    }
+    for sentence in sentences {
+        corpus.push(sentence);
+    }
+    Ok(total)
 }
 
 impl Stage for ReadActer {
@@ -162,7 +178,10 @@ impl Stage for ReadActer {
             match files[..] {
                 [(Role::List, file)] => terms.add(file, &provenance, str::to_owned)?,
                 [(Role::OldList, file)] => terms.add(file, &provenance, list::modernise)?,
-                _ => corpus.add(&id, &provenance, self.sentences(&id, &files, context)?),
+                _ => {
+                    let added = add_sentences(&mut corpus, self.sources(&id, &files)?, context)?;
+                    corpus.assign(added, &id, &provenance);
+                }
             }
         }
         Ok(Outputs::new()

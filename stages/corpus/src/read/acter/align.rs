@@ -47,7 +47,7 @@ pub fn restore_text(sentences: &mut [Sentence], original: &str) -> usize {
         let start = first - letters[taken..first].iter().rev().take_while(is_quote).count();
         taken = last + letters[last..].iter().take_while(is_quote).count();
 
-        sentence.text = letters[start..taken].iter().collect();
+        sentence.text = String::from_iter(&letters[start..taken]).into();
         for (offset, token) in sentence.offsets.iter_mut().zip(tokens) {
             *offset = Offset {
                 start: positions[at + token.start] - start,

@@ -1,16 +1,15 @@
 //! The XML of SemEval's aspect-based sentiment tasks of 2014, 2015 and 2016.
 
+use std::ops::Range;
+
 use roxmltree::{Document, Node};
 use termflow_api::{
     Context, Error, Result, SourceFile,
     schema::{Offset, Span},
 };
-use unicode_normalization::char::is_combining_mark;
 
-use crate::{
-    reader::{Documents, Format, reader},
-    sentence::Sentence,
-};
+use super::{Documents, Format, reader, words::words};
+use crate::sentence::{ASPECT_LABEL, CodePoints, Sentence, tokens_touching};
 
 reader! {
     "read.semeval",
@@ -22,14 +21,13 @@ reader! {
     pub struct ReadSemeval {}
 }
 
-const ASPECT_LABEL: &str = "ASP";
-
 impl Format for ReadSemeval {
+    type Detail = ();
     const EXTENSIONS: &'static [&'static str] = &["xml", "xml.gold"];
     const FILES: &'static str = "Files that end in `.xml` or `.xml.gold`.";
     const PARSED: bool = false;
 
-    fn read(&self, file: &SourceFile, context: &Context) -> Result<Documents> {
+    fn read(&self, file: &SourceFile, documents: &mut Documents, context: &Context) -> Result<()> {
         let text = file.text()?;
         let xml = Document::parse(&text).map_err(|error| {
             // These errors have no position of their own.
@@ -49,13 +47,13 @@ impl Format for ReadSemeval {
                 .hint("it is `<sentences>` in 2014, and `<Reviews>` in 2015 and 2016"));
         }
 
-        let mut documents = Documents::default();
         let mut widened = 0;
         for node in root.descendants() {
             if node.has_tag_name("Review") {
                 documents.start(node.attribute("rid"));
             } else if node.has_tag_name("sentence") {
-                let sentence = sentence(node, file, &mut widened)?;
+                let text = text_in(node, file)?;
+                let sentence = sentence(node, &text, file, &mut widened)?;
                 if !sentence.tokens.is_empty() {
                     documents.push(sentence);
                 }
@@ -64,7 +62,7 @@ impl Format for ReadSemeval {
         if widened > 0 {
             context.note(format!("{}: aspect terms widened to whole words: {widened}", file.shown));
         }
-        Ok(documents)
+        Ok(())
     }
 }
 
@@ -72,14 +70,20 @@ fn error_at(file: &SourceFile, node: Node, message: impl std::fmt::Display) -> E
     file.error(node.document().text_pos_at(node.range().start).row as usize, message)
 }
 
-fn sentence(node: Node, file: &SourceFile, widened: &mut usize) -> Result<Sentence> {
+fn text_in(node: Node, file: &SourceFile) -> Result<String> {
     let text = node.children().find(|child| child.has_tag_name("text")).ok_or_else(|| {
         error_at(file, node, "this sentence has no `<text>`").hint("add it, or drop the sentence")
     })?;
-    let text: String = text.children().filter(Node::is_text).filter_map(|run| run.text()).collect();
-    let letters: Vec<char> = text.chars().collect();
-    let offsets = tokenise(&letters);
+    Ok(text.children().filter(Node::is_text).filter_map(|run| run.text()).collect())
+}
 
+fn sentence<'a>(
+    node: Node,
+    text: &'a str,
+    file: &SourceFile,
+    widened: &mut usize,
+) -> Result<Sentence<'a>> {
+    let (letters, offsets) = (CodePoints::of(text), words(text));
     let mut aspects = Vec::new();
     for child in node.descendants() {
         let term = match child.tag_name().name() {
@@ -98,8 +102,7 @@ fn sentence(node: Node, file: &SourceFile, widened: &mut usize) -> Result<Senten
 
     let mut spans = Vec::new();
     for aspect in aspects {
-        let start = offsets.partition_point(|token| token.end <= aspect.start);
-        let end = offsets.partition_point(|token| token.start < aspect.end);
+        let Range { start, end } = tokens_touching(&offsets, aspect);
         let exact = offsets[start].start >= aspect.start && offsets[end - 1].end <= aspect.end;
         *widened += usize::from(!exact);
         spans.push(Span { start, end, label: ASPECT_LABEL.to_owned() });
@@ -107,12 +110,11 @@ fn sentence(node: Node, file: &SourceFile, widened: &mut usize) -> Result<Senten
     spans.sort();
     spans.dedup();
 
-    let tokens = offsets.iter().map(|at| letters[at.start..at.end].iter().collect()).collect();
-    Ok(Sentence { text, tokens, offsets, spans, ..Sentence::default() })
+    Ok(Sentence { spans, ..Sentence::cut(text, offsets) })
 }
 
 /// The part of the text that an annotation points at. It spells `term` and is not blank.
-fn locate(term: &str, node: Node, letters: &[char], file: &SourceFile) -> Result<Offset> {
+fn locate(term: &str, node: Node, letters: &CodePoints, file: &SourceFile) -> Result<Offset> {
     let wrong = |message: String| {
         error_at(file, node, message).hint(
             "`from` and `to` count the characters of the unescaped text from 0, `to` excluded",
@@ -127,27 +129,12 @@ fn locate(term: &str, node: Node, letters: &[char], file: &SourceFile) -> Result
             .hint("give its words in `term` (2014) or `target` (2015 and 2016)"));
     }
     let (start, end) = (number("from")?, number("to")?);
-    let found = letters.get(start..end).map(String::from_iter).ok_or_else(|| {
-        wrong(format!("{start}..{end} is no part of a text of {} characters", letters.len()))
+    let found = letters.get(start..end).ok_or_else(|| {
+        wrong(format!("{start}..{end} is no part of a text of {} characters", letters.count()))
     })?;
     // XML turns the tabs and line breaks of an attribute into spaces.
     if !found.split_whitespace().eq(term.split_whitespace()) {
         return Err(wrong(format!("the text at {start}..{end} is `{found}`, not `{term}`")));
     }
     Ok(Offset { start, end })
-}
-
-fn tokenise(letters: &[char]) -> Vec<Offset> {
-    let mut tokens: Vec<Offset> = Vec::new();
-    for (at, &letter) in letters.iter().enumerate().filter(|(_, letter)| !letter.is_whitespace()) {
-        let continues = |token: &Offset| {
-            let in_word = letter.is_alphanumeric() && letters[token.start].is_alphanumeric();
-            token.end == at && (in_word || is_combining_mark(letter))
-        };
-        match tokens.last_mut() {
-            Some(token) if continues(token) => token.end += 1,
-            _ => tokens.push(Offset { start: at, end: at + 1 }),
-        }
-    }
-    tokens
 }

@@ -8,8 +8,8 @@ use termflow_api::{
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
-    files::{numbered_lines, text_of},
-    sentence::Provenance,
+    columns::Provenance,
+    read::files::{filled_lines, text_of},
 };
 
 const LABELS: [&str; 4] = ["Specific_Term", "Common_Term", "OOD_Term", "Named_Entity"];
@@ -34,7 +34,7 @@ impl TermList {
         provenance: &Provenance,
         spell: fn(&str) -> String,
     ) -> Result<()> {
-        for (number, line) in numbered_lines(&text_of(file)?).filter(|(_, line)| !line.is_empty()) {
+        for (number, line) in filled_lines(&text_of(file)?) {
             let [term, label] = line.split('\t').map(str::trim).collect::<Vec<_>>()[..] else {
                 return Err(file
                     .error(number, format!("`{line}` is not a term followed by its label"))

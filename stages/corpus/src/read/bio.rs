@@ -2,12 +2,15 @@
 
 use termflow_api::{Context, Error, Result, SourceFile, schema::spans_from_bio};
 
-use crate::{
-    files::{numbered_lines, text_of},
-    reader::{Documents, Format, reader},
-    sentence::Sentence,
+use super::{
+    Documents, Format,
+    files::{cells, numbered_lines, placed, text_of},
+    reader,
 };
+use crate::sentence::Sentence;
 
+/// How the line that starts a document begins.
+pub const DOCUMENT_START: &str = "-DOCSTART-";
 /// The label of spans whose tags name none.
 pub const TERM_LABEL: &str = "TERM";
 
@@ -29,6 +32,7 @@ fn term_label() -> String {
 }
 
 impl Format for ReadBio {
+    type Detail = ();
     const EXTENSIONS: &'static [&'static str] = &[
         "txt", "tsv", "conll", "bio", "iob", "iob2", "train", "dev", "test", "testa", "testb", "",
     ];
@@ -44,63 +48,70 @@ impl Format for ReadBio {
         Ok(())
     }
 
-    fn read(&self, file: &SourceFile, _: &Context) -> Result<Documents> {
-        read_tagged(file, &self.label)
+    fn read(&self, file: &SourceFile, documents: &mut Documents, _: &Context) -> Result<()> {
+        read_tagged(file, &text_of(file)?, &self.label, |item| match item {
+            Item::DocumentStart => documents.start(None),
+            Item::Sentence(sentence) => documents.push(sentence),
+        })
     }
+}
+
+pub enum Item<'a> {
+    DocumentStart,
+    Sentence(Sentence<'a>),
 }
 
 /// `None` for `O`, else whether it is a `B`, and its label.
 pub type Tag<'a> = Option<(bool, &'a str)>;
 
-pub fn parse_tag<'a>(
-    tag: &'a str,
-    bare_label: &'a str,
-    file: &SourceFile,
-    line: usize,
-) -> Result<Tag<'a>> {
+pub fn parse_tag<'a>(tag: &'a str, bare_label: &'a str) -> Result<Tag<'a>> {
+    if tag == "O" {
+        return Ok(None);
+    }
     match tag.split_once('-').unwrap_or((tag, bare_label)) {
-        _ if tag == "O" => Ok(None),
         (prefix @ ("B" | "I"), label) if !label.is_empty() && !label.contains(' ') => {
             Ok(Some((prefix == "B", label)))
         }
-        (prefix, _) => {
-            Err(file.error(line, format!("`{tag}` is not a BIO tag")).hint(match prefix {
-                "S" | "U" | "E" | "L" => "write `B` for `S` and `U`, and `I` for `E` and `L`",
-                _ => "a tag is `O`, `B`, `I`, `B-LABEL` or `I-LABEL`",
-            }))
-        }
+        (prefix, _) => Err(Error::input(format!("`{tag}` is not a BIO tag")).hint(match prefix {
+            "S" | "U" | "E" | "L" => "write `B` for `S` and `U`, and `I` for `E` and `L`",
+            _ => "a tag is `O`, `B`, `I`, `B-LABEL` or `I-LABEL`",
+        })),
     }
 }
 
-pub fn read_tagged(file: &SourceFile, bare_label: &str) -> Result<Documents> {
-    let text = text_of(file)?;
-    let mut documents = Documents::default();
+pub fn read_tagged<'a>(
+    file: &SourceFile,
+    text: &'a str,
+    bare_label: &'a str,
+    mut visit: impl FnMut(Item<'a>),
+) -> Result<()> {
     let (mut tokens, mut tags, mut columns) = (Vec::new(), Vec::new(), Vec::new());
     let mut first_row = None;
-    for (number, line) in numbered_lines(&text).chain([(0, "")]) {
-        let starts_document = line.starts_with("-DOCSTART-");
+    for (number, line) in numbered_lines(text).chain([(0, "")]) {
+        let starts_document = line.starts_with(DOCUMENT_START);
         if line.is_empty() || starts_document {
             if !tokens.is_empty() {
                 let spans = spans_from_bio(tags.drain(..));
-                documents.push(Sentence::joined(std::mem::take(&mut tokens), spans));
+                visit(Item::Sentence(Sentence { spans, ..Sentence::joined(tokens.clone()) }));
+                tokens.clear();
             }
             if starts_document {
-                documents.start(None);
+                visit(Item::DocumentStart);
             }
             continue;
         }
 
         // Where tabs separate the columns, a token may hold a space.
-        let separator = if line.contains('\t') { '\t' } else { ' ' };
+        let separator = if line.bytes().any(|byte| byte == b'\t') { b'\t' } else { b' ' };
         columns.clear();
-        columns.extend(line.split(separator).map(str::trim_ascii).filter(|cell| !cell.is_empty()));
+        columns.extend(cells(line, separator).filter(|cell| !cell.is_empty()));
         let [token, .., tag] = columns[..] else {
             return Err(file
                 .error(number, format!("`{line}` is not a token followed by its tag"))
                 .hint("write the token, a tab or a space, and the tag"));
         };
-        tags.push(parse_tag(tag, bare_label, file, number)?);
-        tokens.push(token.to_owned());
+        tags.push(parse_tag(tag, bare_label).map_err(|error| placed(error, file, number))?);
+        tokens.push(token);
 
         // Otherwise `heart failure B` would lose a word unnoticed.
         let (first, width) = *first_row.get_or_insert((number, columns.len()));
@@ -111,5 +122,5 @@ pub fn read_tagged(file: &SourceFile, bare_label: &str) -> Result<Documents> {
                 .hint("write one token a line; separate the columns by tabs if it holds a space"));
         }
     }
-    Ok(documents)
+    Ok(())
 }
