@@ -4,18 +4,20 @@ use std::{collections::VecDeque, ops::Range};
 
 use termflow_api::{Error, Result, schema::Edge};
 
+use crate::notation::{self, Relation};
+
 /// The order of the fields settles which of several equally short paths is taken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Step<'a> {
-    to: usize,
-    /// From the dependent to its head.
-    upward: bool,
-    label: &'a str,
+pub struct Step<'a> {
+    from: usize,
+    pub to: usize,
+    pub relation: Relation<&'a str>,
 }
 
 pub struct Graph<'a> {
-    /// The steps out of each token, sorted.
-    steps: Vec<Vec<Step<'a>>>,
+    tokens: usize,
+    /// Each edge in both directions, sorted.
+    steps: Vec<Step<'a>>,
 }
 
 pub struct Path<'a> {
@@ -27,13 +29,13 @@ pub struct Path<'a> {
 /// The shortest paths out of one token.
 pub struct Reach<'a> {
     from: usize,
-    /// For each token reached: its distance, the token before it, and the step between them.
-    arrivals: Vec<Option<(usize, usize, Step<'a>)>>,
+    /// For each token reached: its distance, and the last step to it.
+    arrivals: Vec<Option<(usize, Step<'a>)>>,
 }
 
 impl<'a> Graph<'a> {
     pub fn new(tokens: usize, edges: &'a [Edge]) -> Result<Self> {
-        let mut steps = vec![Vec::new(); tokens];
+        let mut steps = Vec::with_capacity(2 * edges.len());
         for Edge { head, dependent, label } in edges {
             let (Some(head), dependent) = (*head, *dependent) else { continue };
             if head.max(dependent) >= tokens {
@@ -42,21 +44,27 @@ impl<'a> Graph<'a> {
                 ))
                 .hint("edges count tokens from 0"));
             }
-            steps[head].push(Step { to: dependent, upward: false, label });
-            steps[dependent].push(Step { to: head, upward: true, label });
+            let relation = |upward| Relation { upward, label: label.as_str() };
+            steps.push(Step { from: head, to: dependent, relation: relation(false) });
+            steps.push(Step { from: dependent, to: head, relation: relation(true) });
         }
-        steps.iter_mut().for_each(|steps| steps.sort_unstable());
-        Ok(Self { steps })
+        steps.sort_unstable();
+        Ok(Self { tokens, steps })
+    }
+
+    pub fn steps_from(&self, token: usize) -> impl Iterator<Item = Step<'a>> {
+        let first = self.steps.partition_point(|step| step.from < token);
+        self.steps[first..].iter().copied().take_while(move |step| step.from == token)
     }
 
     /// A breadth-first search. Sorted steps make it prefer paths through earlier tokens.
     pub fn reach(&self, from: usize, max_length: usize) -> Reach<'a> {
-        let mut arrivals = vec![None; self.steps.len()];
+        let mut arrivals = vec![None; self.tokens];
         let mut queue = VecDeque::from([(from, 0)]);
         while let Some((token, distance)) = queue.pop_front().filter(|next| next.1 < max_length) {
-            for &step in &self.steps[token] {
+            for step in self.steps_from(token) {
                 if step.to != from && arrivals[step.to].is_none() {
-                    arrivals[step.to] = Some((distance + 1, token, step));
+                    arrivals[step.to] = Some((distance + 1, step));
                     queue.push_back((step.to, distance + 1));
                 }
             }
@@ -73,24 +81,22 @@ pub fn shortest_path<'a>(sources: &[Reach<'a>], targets: Range<usize>) -> Option
     });
     let (_, reach, to) = reached.min_by_key(|&(distance, reach, to)| (distance, reach.from, to))?;
     let backwards =
-        std::iter::successors(reach.arrivals[to], |&(_, before, _)| reach.arrivals[before]);
-    let mut steps: Vec<Step> = backwards.map(|(_, _, step)| step).collect();
+        std::iter::successors(reach.arrivals[to], |(_, step)| reach.arrivals[step.from]);
+    let mut steps: Vec<Step> = backwards.map(|(_, step)| step).collect();
     steps.reverse();
     Some(Path { from: reach.from, to, steps })
 }
 
-impl Path<'_> {
+impl<'a> Path<'a> {
     pub fn length(&self) -> usize {
         self.steps.len()
     }
 
-    /// A JSON list in the paper's notation: `["OT", "acomp^-1", "*", "nsubj", "AT"]`.
+    pub fn relations(&self) -> impl Iterator<Item = Relation<&'a str>> {
+        self.steps.iter().map(|step| step.relation)
+    }
+
     pub fn pattern(&self) -> String {
-        let quoted = |step: &Step| {
-            let inverse = if step.upward { "^-1" } else { "" };
-            serde_json::Value::from(format!("{}{inverse}", step.label)).to_string()
-        };
-        let labels: Vec<String> = self.steps.iter().map(quoted).collect();
-        format!(r#"["OT", {}, "AT"]"#, labels.join(r#", "*", "#))
+        notation::spell(self.relations())
     }
 }

@@ -1,22 +1,22 @@
 //! The `patterns` stage.
 
-use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use termflow_api::{
-    Column, Context, Error, InputKind, Inputs, OutputKind, Outputs, Result, Signature, Stage,
-    Table, fields,
-    schema::{
-        COUNT, DOC, DOMAIN, EDGES, Edge, PATTERN, SENTENCE, SPANS, Span, TOKENS, normalise_term,
-    },
+    Column, Context, Inputs, OutputKind, Outputs, Result, Signature, Stage, Table, fields,
+    schema::{COUNT, DOC, DOMAIN, PATTERN, SENTENCE, Span, TOKENS, normalise_term},
     table,
 };
 
-use crate::graph::{Graph, Path, shortest_path};
+use crate::{
+    pairing::{ASPECT_LABEL, MAX_LENGTH, OPINION_LABEL, Pair, Pairing},
+    sentence::{Layer, Sentences},
+};
 
-const OPINION: Column<String> = Column::new("opinion");
-const ASPECT: Column<String> = Column::new("aspect");
+pub const OPINION: Column<String> = Column::new("opinion");
+pub const ASPECT: Column<String> = Column::new("aspect");
 const LENGTH: Column<usize> = Column::new("length");
 const OPINION_SPAN: Column<Span> = Column::new("opinion_span");
 const ASPECT_SPAN: Column<Span> = Column::new("aspect_span");
@@ -44,48 +44,13 @@ pub struct Patterns {
 
 impl Default for Patterns {
     fn default() -> Self {
-        Self { opinion: "OP".to_owned(), aspect: "ASP".to_owned(), max_length: 2 }
+        Self { opinion: OPINION_LABEL.into(), aspect: ASPECT_LABEL.into(), max_length: MAX_LENGTH }
     }
 }
 
-struct Pair<'a> {
-    row: usize,
-    opinion: &'a Span,
-    aspect: &'a Span,
-    path: Path<'a>,
-}
-
 impl Patterns {
-    fn pairs<'a>(
-        &self,
-        row: usize,
-        tokens: usize,
-        spans: &'a [Span],
-        edges: &'a [Edge],
-    ) -> Result<Vec<Pair<'a>>> {
-        let labelled = |label: &str| -> Result<Vec<(&'a Span, Range<usize>)>> {
-            let mut chosen: Vec<&Span> = spans.iter().filter(|span| span.label == label).collect();
-            chosen.sort();
-            chosen.dedup();
-            chosen.into_iter().map(|span| Ok((span, span.within(tokens)?))).collect()
-        };
-        let (opinions, aspects) = (labelled(&self.opinion)?, labelled(&self.aspect)?);
-        if opinions.is_empty() || aspects.is_empty() {
-            return Ok(Vec::new());
-        }
-
-        let graph = Graph::new(tokens, edges)?;
-        let mut pairs = Vec::new();
-        for (opinion, sources) in opinions {
-            let sources: Vec<_> = sources.map(|from| graph.reach(from, self.max_length)).collect();
-            for (aspect, targets) in aspects.iter().cloned() {
-                if aspect.end <= opinion.start || opinion.end <= aspect.start {
-                    let path = shortest_path(&sources, targets);
-                    pairs.extend(path.map(|path| Pair { row, opinion, aspect, path }));
-                }
-            }
-        }
-        Ok(pairs)
+    fn pairing(&self) -> Pairing<'_> {
+        Pairing { opinion: &self.opinion, aspect: &self.aspect, max_length: self.max_length }
     }
 }
 
@@ -93,15 +58,7 @@ impl Stage for Patterns {
     const NAME: &'static str = "patterns";
 
     fn signature(&self) -> Result<Signature> {
-        if self.max_length == 0 {
-            return Err(Error::parameter("max_length", "a path has at least one edge")
-                .hint("the paper uses 2"));
-        }
-        if self.opinion == self.aspect {
-            let message = format!("`{}` cannot label both opinions and aspects", self.aspect);
-            return Err(Error::parameter("aspect", message).hint("the defaults are `OP` and `ASP`"));
-        }
-        let corpus = fields![DOC, SENTENCE, DOMAIN, TOKENS, SPANS, EDGES];
+        self.pairing().check()?;
         let pairs = fields![
             DOC,
             SENTENCE,
@@ -116,7 +73,7 @@ impl Stage for Patterns {
             ASPECT_TOKEN
         ];
         Ok(Signature::new()
-            .input("corpus", InputKind::Table(corpus), "Parsed sentences with gold spans.")
+            .input("corpus", Layer::Spans.input(fields![DOMAIN]), "Parsed sentences with gold spans.")
             .output(
                 "patterns",
                 OutputKind::Merged(fields![PATTERN, DOMAIN, COUNT]),
@@ -134,14 +91,9 @@ impl Stage for Patterns {
         let corpus = inputs.table("corpus")?;
         let (docs, positions) = (corpus.get(DOC)?, corpus.get(SENTENCE)?);
         let (domains, tokens) = (corpus.get(DOMAIN)?, corpus.get(TOKENS)?);
-        let (spans, edges) = (corpus.get(SPANS)?, corpus.get(EDGES)?);
-        let mut pairs = Vec::new();
-        for row in 0..corpus.rows() {
-            let found = self.pairs(row, tokens[row].len(), &spans[row], &edges[row]);
-            pairs.extend(found.map_err(|error| {
-                error.at(format!("sentence {} of `{}`", positions[row], docs[row]))
-            })?);
-        }
+        let sentences = Sentences::read(corpus, Layer::Spans)?;
+        let pairs = sentences.map(|sentence| self.pairing().pairs(sentence))?;
+        let pairs: Vec<Pair> = pairs.into_iter().flatten().collect();
 
         let words =
             |row: usize, span: &Span| normalise_term(&tokens[row][span.start..span.end].join(" "));

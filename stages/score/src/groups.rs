@@ -7,8 +7,6 @@ use termflow_api::{
     schema::{DOMAIN, LANG},
 };
 
-use crate::tally::Tally;
-
 /// A value for each grouping column.
 pub type Group = Vec<String>;
 
@@ -23,15 +21,17 @@ impl Default for By {
 }
 
 impl By {
+    pub fn none() -> Self {
+        Self(Vec::new())
+    }
+
     /// Refuses a column that is named twice, or that the stage reads or writes for another purpose.
-    pub fn check(&self, reserved: &[&str]) -> Result<()> {
-        let scores = Tally::fields();
+    pub fn check(&self, reserved: &[&[Field]]) -> Result<()> {
         for (position, name) in self.0.iter().enumerate() {
             if self.0[..position].contains(name) {
                 return Err(Error::parameter("by", format!("`{name}` is listed twice")));
             }
-            if reserved.contains(&name.as_str()) || scores.iter().any(|field| field.name() == name)
-            {
+            if reserved.iter().copied().flatten().any(|field| field.name() == name) {
                 return Err(Error::parameter(
                     "by",
                     format!("scores cannot be grouped by `{name}`"),
@@ -73,11 +73,15 @@ impl By {
         conditions.collect::<Vec<_>>().join(" and ")
     }
 
-    /// A score table, with one row a group.
-    pub fn scores(&self, rows: impl IntoIterator<Item = (Group, Tally)>) -> Result<Table> {
-        let (groups, tallies): (Vec<Group>, Vec<Tally>) = rows.into_iter().unzip();
+    /// The grouping columns, with one row for each of `groups`, followed by those of `figures`.
+    pub fn table(&self, groups: &[Group], figures: &Table) -> Result<Table> {
         let values = |at: usize| groups.iter().map(|group| group[at].clone()).collect();
         let keys = self.0.iter().enumerate().map(|(at, name)| (name, String::to_array(values(at))));
-        Table::new(keys)?.join(&Tally::table(&tallies)?)
+        Table::new(keys)?.join(figures)
     }
+}
+
+/// The group of [`By::and`].
+pub fn extended(group: &Group, value: &str) -> Group {
+    [&group[..], &[value.to_owned()]].concat()
 }

@@ -6,17 +6,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use termflow_api::{
     Context, Error, InputKind, Inputs, OutputKind, Outputs, Result, Signature, Stage, fields,
-    schema::{LABEL, PREDICTED, SPANS},
+    schema::{LABEL, PREDICTED, SPANS, Span},
     suggest,
 };
 
 use crate::{
-    groups::{By, Group},
+    coverage::{self, Borders, borders},
+    groups::{By, Group, extended},
     tally::Tally,
 };
 
-/// Scores predicted spans against gold spans. A prediction is correct if a gold span of its
-/// sentence has the same first token, last token and label.
+/// Scores predicted spans against the gold spans of their sentence and label.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ScoreSpans {
@@ -24,13 +24,34 @@ pub struct ScoreSpans {
     by: By,
     /// The labels to score, such as `[ASP]`. By default, all that a group's spans have.
     labels: Option<Vec<String>>,
+    /// What is counted.
+    unit: Unit,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Unit {
+    /// Spans. One is correct if a gold span has the same first and last token.
+    #[default]
+    Span,
+    /// The tokens of spans. One is correct if a gold span covers it.
+    Token,
+}
+
+impl Unit {
+    fn tally(self, right: &Borders, found: &Borders) -> Tally {
+        match self {
+            Self::Span => Tally::of(right, found),
+            Self::Token => coverage::tally(right, found),
+        }
+    }
 }
 
 impl Stage for ScoreSpans {
     const NAME: &'static str = "score.spans";
 
     fn signature(&self) -> Result<Signature> {
-        self.by.check(&[LABEL.name, SPANS.name])?;
+        self.by.check(&[&fields![LABEL, SPANS], &Tally::fields()])?;
         if self.labels.as_ref().is_some_and(Vec::is_empty) {
             return Err(Error::parameter("labels", "the list is empty")
                 .hint("leave it out to score every label"));
@@ -41,28 +62,23 @@ impl Stage for ScoreSpans {
             .output(
                 "scores",
                 OutputKind::Table(self.by.and(LABEL.name).fields(Tally::fields())),
-                "One row for each group and label: scores in per cent, and counts of spans.",
+                "One row for each group and label: scores in per cent, and counts of the unit.",
             ))
     }
 
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
         let corpus = inputs.table("corpus")?;
-        let (gold, predicted) = (corpus.get(SPANS)?, corpus.get(PREDICTED)?);
+        let (gold, predicted) =
+            (corpus.get(SPANS)?, corpus.get_named::<Vec<Span>>(PREDICTED.name)?);
         let mut groups: BTreeMap<Group, BTreeMap<&str, Tally>> = BTreeMap::new();
         for (row, group) in self.by.groups(corpus)?.into_iter().enumerate() {
             let tallies = groups.entry(group).or_default();
-            let right: BTreeSet<_> =
-                gold[row].iter().map(|span| (span.label.as_str(), span.start, span.end)).collect();
-            let found: BTreeSet<_> = predicted[row]
-                .iter()
-                .map(|span| (span.label.as_str(), span.start, span.end))
-                .collect();
-            for span in right.union(&found) {
-                let (is_right, is_found) = (right.contains(span), found.contains(span));
-                let tally = tallies.entry(span.0).or_default();
-                tally.gold += usize::from(is_right);
-                tally.predicted += usize::from(is_found);
-                tally.correct += usize::from(is_right && is_found);
+            let (right, found) = (&gold[row], &predicted[row]);
+            let labels: BTreeSet<&str> =
+                right.iter().chain(found).map(|span| span.label.as_str()).collect();
+            for label in labels {
+                *tallies.entry(label).or_default() +=
+                    self.unit.tally(&borders(right, label), &borders(found, label));
             }
         }
 
@@ -80,10 +96,10 @@ impl Stage for ScoreSpans {
         }
 
         let rows = groups.iter().flat_map(|(group, tallies)| {
-            tallies
-                .iter()
-                .map(|(&label, &tally)| ([&group[..], &[label.to_owned()]].concat(), tally))
+            tallies.iter().map(|(label, &tally)| (extended(group, label), tally))
         });
-        Ok(Outputs::new().with("scores", self.by.and(LABEL.name).scores(rows)?))
+        let (groups, tallies): (Vec<Group>, Vec<Tally>) = rows.unzip();
+        let scores = self.by.and(LABEL.name).table(&groups, &Tally::table(&tallies)?)?;
+        Ok(Outputs::new().with("scores", scores))
     }
 }

@@ -1,14 +1,16 @@
 //! From counts to precision, recall and F1.
 
+use std::{collections::BTreeSet, ops::AddAssign};
+
 use termflow_api::{
     Column, Field, Result, Table, fields,
     schema::{F1, PRECISION, RECALL},
     table,
 };
 
-const CORRECT: Column<usize> = Column::new("correct");
+pub const CORRECT: Column<usize> = Column::new("correct");
 const PREDICTED: Column<usize> = Column::new("predicted");
-const GOLD: Column<usize> = Column::new("gold");
+pub const GOLD: Column<usize> = Column::new("gold");
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Tally {
@@ -18,11 +20,35 @@ pub struct Tally {
 }
 
 /// A share of nothing is 0.
-fn per_cent(part: usize, whole: usize) -> f64 {
+pub fn per_cent(part: usize, whole: usize) -> f64 {
     if whole == 0 { 0.0 } else { 100.0 * part as f64 / whole as f64 }
 }
 
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.correct = self.correct.saturating_add(other.correct);
+        self.predicted = self.predicted.saturating_add(other.predicted);
+        self.gold = self.gold.saturating_add(other.gold);
+    }
+}
+
 impl Tally {
+    pub fn of<T: Ord>(right: &BTreeSet<T>, found: &BTreeSet<T>) -> Self {
+        Self {
+            correct: right.intersection(found).count(),
+            predicted: found.len(),
+            gold: right.len(),
+        }
+    }
+
+    pub fn recall(&self) -> f64 {
+        per_cent(self.correct, self.gold)
+    }
+
+    pub fn f1(&self) -> f64 {
+        2.0 * per_cent(self.correct, self.predicted.saturating_add(self.gold))
+    }
+
     pub fn fields() -> Vec<Field> {
         fields![PRECISION, RECALL, F1, CORRECT, PREDICTED, GOLD]
     }
@@ -31,8 +57,8 @@ impl Tally {
         let each = || tallies.iter();
         table![
             PRECISION => each().map(|tally| per_cent(tally.correct, tally.predicted)).collect(),
-            RECALL => each().map(|tally| per_cent(tally.correct, tally.gold)).collect(),
-            F1 => each().map(|tally| per_cent(2 * tally.correct, tally.predicted + tally.gold)).collect(),
+            RECALL => each().map(Self::recall).collect(),
+            F1 => each().map(Self::f1).collect(),
             CORRECT => each().map(|tally| tally.correct).collect(),
             PREDICTED => each().map(|tally| tally.predicted).collect(),
             GOLD => each().map(|tally| tally.gold).collect(),

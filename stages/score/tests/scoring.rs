@@ -5,7 +5,7 @@ mod support;
 
 use serde_json::{Value, json};
 use support::*;
-use termflow_api::{Inputs, Result, Table, schema::*, table};
+use termflow_api::{Column, Inputs, Result, Table, schema::*, table};
 
 fn score(name: &str, parameters: Value, inputs: &Inputs) -> Result<Table> {
     Task::new(termflow_score::stages(), name, parameters)?.run(inputs)?.table("scores").cloned()
@@ -79,6 +79,51 @@ fn missing_gold_and_impossible_groupings_are_refused() {
     );
 }
 
+#[test]
+fn errors_name_the_false_positives_and_the_misses() {
+    let inputs = lists(&["htfl:Heart failure", "htfl:patients", "htfl:Study"]);
+    let task = Task::new(termflow_score::stages(), "score.terms", json!({})).unwrap();
+    let expected = table![
+        TERM => strings(&["study", "hf", "patient"]),
+        LANG => strings(&["en"; 3]),
+        DOMAIN => strings(&["htfl"; 3]),
+        Column::new("kind") => strings(&["false positive", "miss", "miss"]),
+    ];
+    assert_eq!(task.run(&inputs).unwrap().table("errors").unwrap(), &expected.unwrap());
+}
+
+/// Of 1,000 terms 500 are hits. The central 95% of that binomial distribution is 469 to 531 hits,
+/// and F1 is 2 * hits / (hits + 1000).
+#[test]
+fn the_bootstrap_interval_is_that_of_the_binomial_distribution() {
+    let numbered = |numbers: std::ops::Range<usize>| {
+        let entries: Vec<String> = numbers.map(|number| format!("htfl:{number}")).collect();
+        list(&entries.iter().map(String::as_str).collect::<Vec<_>>())
+    };
+    let inputs = Inputs::new().with("terms", numbered(0..700)).with("gold", numbered(200..1000));
+    let interval = |seed: u64| {
+        let scores =
+            score("score.terms", json!({"bootstrap": 1000, "seed": seed}), &inputs).unwrap();
+        ["f1_low", "f1_high"].map(|name| scores.get_named::<f64>(name).unwrap()[0])
+    };
+    let [low, high] = interval(1);
+    assert!((low - 63.85).abs() < 0.35 && (high - 69.37).abs() < 0.35, "{low} to {high}");
+    assert_eq!(interval(1), [low, high]);
+    assert_ne!(interval(2), [low, high]);
+    assert_refused(score("score.terms", json!({"bootstrap": 5}), &inputs), "a bootstrap takes");
+}
+
+#[test]
+fn recall_is_given_for_each_type_of_the_scored_groups() {
+    let inputs = lists(&["htfl:HF", "htfl:heart failure", "htfl:patients", "htfl:study"]);
+    let types = strings(&["Specific", "Common", "Common", "Specific", "Common"]);
+    let gold = inputs.table("gold").unwrap().join(&table![LABEL => types].unwrap()).unwrap();
+    let inputs = inputs.with("gold", gold);
+    let scores = score("score.types", json!({}), &inputs).unwrap();
+    assert_eq!(scores.get(LABEL).unwrap(), ["Common", "Specific"]);
+    assert_eq!(scores.get(RECALL).unwrap(), [50.0, 100.0]);
+}
+
 fn sentences() -> Inputs {
     let found = |start, end, label: &str| Prediction {
         start,
@@ -110,6 +155,27 @@ fn a_span_must_match_in_sentence_borders_and_label() {
     assert_eq!(scores.get(LABEL).unwrap(), ["ASP", "OP", "OP"]);
     assert_eq!(counts(&scores), [[1, 0, 1], [4, 0, 1], [3, 1, 1]]);
     assert_eq!(figures(&scores), [[25.0, 33.3, 28.6], [0.0; 3], [100.0; 3]]);
+}
+
+#[test]
+fn a_token_counts_once_if_a_span_of_its_label_covers_it() {
+    let scores = score("score.spans", json!({"unit": "token"}), &sentences()).unwrap();
+    assert_eq!(counts(&scores), [[3, 0, 1], [4, 0, 1], [5, 1, 1]]);
+}
+
+#[test]
+fn delta_recall_counts_the_sentences_in_which_the_other_system_predicts() {
+    let tokens = table![TOKENS => vec![strings(&["a", "b", "c", "d"]); 3]].unwrap();
+    let found = |start| Prediction { start, end: start + 1, label: "ASP".into(), probability: 1.0 };
+    let other = table![PREDICTED => vec![vec![], vec![found(0), found(1), found(2)], vec![]]];
+    let inputs = Inputs::new()
+        .with("corpus", sentences().table("corpus").unwrap().join(&tokens).unwrap())
+        .with("other", tokens.join(&other.unwrap()).unwrap());
+    let scores = score("score.delta_recall", json!({"by": []}), &inputs).unwrap();
+    // Of the second sentence's gold tokens 0, 2 and 3, the model has 2, and the other adds 0.
+    let figures = ["recall", "united_recall", "delta_recall"]
+        .map(|name| scores.get_named::<f64>(name).unwrap()[0].round());
+    assert_eq!(figures, [33.0, 67.0, 33.0]);
 }
 
 #[test]
