@@ -70,6 +70,9 @@ pub struct TaskLog {
     pub device: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<Digest>,
+    /// What each `best` of its inputs chose.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub chosen: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

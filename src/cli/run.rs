@@ -93,7 +93,13 @@ fn exit_code(ending: Ending, printed: Result<()>) -> Result<ExitCode> {
 }
 
 fn print_json(log: &RunLog) -> Result<()> {
-    let task = |task: &TaskLog| json!({"id": task.id, "status": task.status, "reason": task.reason, "seconds": task.seconds});
+    let task = |task: &TaskLog| {
+        let mut entry = json!({"id": task.id, "status": task.status, "reason": task.reason, "seconds": task.seconds});
+        if !task.chosen.is_empty() {
+            entry["chosen"] = task.chosen.clone().into();
+        }
+        entry
+    };
     print(json!({"tasks": log.tasks.iter().map(task).collect::<Vec<_>>()}))
 }
 

@@ -12,6 +12,7 @@ pub fn pipeline(stages: &[StageType]) -> Value {
     let definitions = &mut schema["definitions"];
     allow_templates(&mut definitions["Resources"]);
     allow_templates(&mut definitions["InputSpec"]);
+    allow_templates(&mut definitions["BestSpec"]);
 
     let stage = &mut definitions["StageSpec"];
     let names: Vec<&str> = stages.iter().map(|stage| stage.name).collect();

@@ -30,7 +30,8 @@ struct Target {
 }
 
 fn target(plan: &Plan, name: &str) -> Result<Target> {
-    let (stage, output) = match name.rsplit_once('.').filter(|_| !name.ends_with(']')) {
+    let is_whole = name.ends_with(']') || plan.stages.contains_key(name);
+    let (stage, output) = match name.rsplit_once('.').filter(|_| !is_whole) {
         Some((stage, output)) => (stage, Some(output)),
         None => (name, None),
     };

@@ -8,8 +8,8 @@ use termflow_api::{ErrorKind, Fields, InputKind, OutputKind, StageType};
 use termflow_table::sql::Query;
 
 use super::{
-    Builtin, Command, Input, Output, Shape,
-    fault::{Checked, Fault, Under, check_name, reworded, typed},
+    Builtin, Command, Input, Output, Part, Shape,
+    fault::{Checked, Fault, Under, check_name, misplaced, reworded, typed},
     shapes,
     spec::{OutputSpec, StageSpec, one_or_many},
     template::{Scope, text_of},
@@ -33,18 +33,7 @@ impl<'a> Catalogue<'a> {
         spec: &StageSpec,
         scope: &Scope,
     ) -> Checked<(Builtin, Option<String>)> {
-        let command_only = [
-            ("outputs", !spec.outputs.is_null()),
-            ("env", !spec.env.is_null()),
-            ("version", spec.version.is_some()),
-        ];
-        if let Some((key, _)) = command_only.iter().find(|(_, given)| *given) {
-            return Err(Fault::new(
-                format!("`{key}` goes with `run`, not with `uses`"),
-                "remove it",
-            )
-            .under(key));
-        }
+        misplaced(&spec.command_keys(), "`run`, not with `uses`")?;
         let name = scope.text(uses).under("uses")?;
         let unknown = || {
             Fault::unknown("built-in stage", &name, self.stages.iter().map(|stage| stage.name))
@@ -79,7 +68,7 @@ impl<'a> Catalogue<'a> {
 }
 
 /// `matrix: {seed: [1, 2]}` alone would train once and report that run twice.
-fn check_axes_are_passed(
+pub fn check_axes_are_passed(
     spec: &StageSpec,
     parameters: Option<&Map<String, Value>>,
     with: &Map<String, Value>,
@@ -110,7 +99,7 @@ fn check_axes_are_passed(
     }
 }
 
-fn map(value: Value) -> Checked<Map<String, Value>> {
+pub fn map(value: Value) -> Checked<Map<String, Value>> {
     typed::<Option<_>>(value).map(Option::unwrap_or_default)
 }
 
@@ -138,8 +127,7 @@ pub fn connect(builtin: &Builtin, inputs: &mut [Input]) -> Checked<Vec<Output>> 
         };
         let checked = kind.and_then(|kind| {
             shapes::check_port(&kind, &input.shape)?;
-            if kind == InputKind::Folder
-                && input.parts.iter().map(|part| part.members.len()).sum::<usize>() > 1
+            if kind == InputKind::Folder && input.parts.iter().map(Part::results).sum::<usize>() > 1
             {
                 return Err(Fault::new(
                     "this input takes one folder, not a list",

@@ -14,7 +14,7 @@ use super::{
     template::{Binding, Parameters, Scope, text_of},
 };
 
-const MAX_TASKS: usize = 100_000;
+pub const MAX_TASKS: usize = 100_000;
 
 /// One value of one axis.
 pub type Axis = Arc<AxisValue>;
@@ -47,6 +47,20 @@ pub fn describe(axes: &[Axis]) -> String {
         .map(|axis| format!("{}={}", axis.name, axis.label_text))
         .collect::<Vec<_>>()
         .join(",")
+}
+
+/// The labels of those of `names` that `axes` has, in that order.
+pub fn labels(axes: &[Axis], names: &[String]) -> Vec<String> {
+    names.iter().filter_map(|name| find(axes, name)).map(|axis| axis.label_text.clone()).collect()
+}
+
+pub fn find<'a>(axes: &'a [Axis], name: &str) -> Option<&'a Axis> {
+    axes.iter().find(|axis| axis.name == name)
+}
+
+/// `model[seed=1]`
+pub fn task_id(stage: &str, axes: &[Axis]) -> String {
+    if axes.is_empty() { stage.to_owned() } else { format!("{stage}[{}]", describe(axes)) }
 }
 
 pub fn check_task_count(tasks: usize) -> Checked<()> {
@@ -95,9 +109,8 @@ fn values(name: &str, template: &Value, scope: &Scope) -> Checked<Vec<Axis>> {
                 "give each value a `name` of its own",
             ));
         }
-        let from_command_line =
-            scope.starts_on_command_line(template.get(index).unwrap_or(template));
-        let binding = Binding { value, from_command_line };
+        let binding =
+            Binding { value, start: scope.start(template.get(index).unwrap_or(template)) };
         Ok(Arc::new(AxisValue { name: name.to_owned(), label, label_text, binding }))
     };
     values.into_iter().enumerate().map(axis).collect()

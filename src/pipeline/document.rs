@@ -12,8 +12,11 @@ use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqA
 use serde_json::{Map, Value};
 use termflow_api::decode_text;
 
-use super::fault::Fault;
-use crate::error::{Diagnostic, Error, Result};
+use super::{
+    fault::{Fault, typed},
+    spec::PipelineSpec,
+};
+use crate::error::{Diagnostic, Result};
 
 const MAX_FILE_BYTES: usize = 8 << 20;
 /// The scanner takes time in the square of this depth, before it applies its own limit.
@@ -46,9 +49,9 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn read(path: &Path) -> Result<(Self, Value)> {
+    pub fn read(path: &Path) -> Result<(Self, PipelineSpec), Diagnostic> {
         let refuse = |message: &dyn fmt::Display, hint| {
-            Error::Invalid(Diagnostic::input(message).at(path.display()).hint(hint))
+            Diagnostic::input(message).at(path.display()).hint(hint)
         };
         let mut bytes = Vec::new();
         File::open(path)
@@ -61,9 +64,11 @@ impl Document {
             ));
         }
         let shown = path.display().to_string();
-        let text = decode_text(&bytes, &shown).map_err(Error::Invalid)?;
-        let value = parse(&text, &shown).map_err(Error::Invalid)?;
-        Ok((Self { path: path.to_owned(), text }, value))
+        let document = Self { path: path.to_owned(), text: decode_text(&bytes, &shown)? };
+        let value = parse(&document.text, &shown)?;
+        let spec = typed(if value.is_null() { Map::new().into() } else { value });
+        let spec = spec.map_err(|fault| document.locate(fault))?;
+        Ok((document, spec))
     }
 
     /// The folder that its relative paths start at.
@@ -82,12 +87,16 @@ impl Document {
                 .filter(|_| error.to_string().contains(FOUND))
                 .map(|location| location.line())
         });
-        let mut diagnostic =
-            fault.diagnostic.at(format!("{}:{}", self.path.display(), line.unwrap_or(1)));
-        if !fault.path.is_empty() {
-            diagnostic.message = format!("{}: {}", fault.path.join("."), diagnostic.message);
+        let place = format!("{}:{}", self.path.display(), line.unwrap_or(1));
+        let (mut diagnostic, keys) = (*fault.diagnostic, fault.path.join("."));
+        if fault.placed {
+            diagnostic.message += &format!("\n  through {place}: {keys}");
+            return diagnostic;
         }
-        diagnostic
+        if !keys.is_empty() {
+            diagnostic.message = format!("{keys}: {}", diagnostic.message);
+        }
+        diagnostic.at(place)
     }
 }
 

@@ -13,6 +13,8 @@ pub type Checked<T> = Result<T, Fault>;
 pub struct Fault {
     pub path: Vec<String>,
     pub diagnostic: Box<Diagnostic>,
+    /// The diagnostic has its line already, and `path` leads to what refers to that.
+    pub placed: bool,
 }
 
 impl Fault {
@@ -28,6 +30,10 @@ impl Fault {
         Self::new(format!("no {what} `{name}`"), suggest(name, choices))
     }
 
+    pub fn placed(diagnostic: Diagnostic) -> Self {
+        Self { placed: true, ..diagnostic.into() }
+    }
+
     pub fn under(mut self, key: impl ToString) -> Self {
         self.path.insert(0, key.to_string());
         self
@@ -36,7 +42,7 @@ impl Fault {
 
 impl From<Diagnostic> for Fault {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self { path: Vec::new(), diagnostic: Box::new(diagnostic) }
+        Self { path: Vec::new(), diagnostic: Box::new(diagnostic), placed: false }
     }
 }
 
@@ -57,8 +63,8 @@ pub fn typed<T: DeserializeOwned>(value: Value) -> Checked<T> {
             serde_path_to_error::Segment::Seq { index } => index.to_string(),
             other => other.to_string(),
         };
-        let diagnostic = Box::new(reworded(Diagnostic::input(error.inner())));
-        Fault { path: error.path().iter().map(key).collect(), diagnostic }
+        let diagnostic = reworded(Diagnostic::input(error.inner()));
+        Fault { path: error.path().iter().map(key).collect(), ..diagnostic.into() }
     })
 }
 
@@ -104,6 +110,16 @@ pub fn reworded(diagnostic: Diagnostic) -> Diagnostic {
     };
     let found = found.replacen("sequence", "a list", 1).replacen("floating point", "number", 1);
     Diagnostic::input(format!("expected {expected}, found {found}")).hint(hint)
+}
+
+/// Refuses the first of `keys` that is given, since it belongs to `owner`.
+pub fn misplaced(keys: &[(&str, bool)], owner: &str) -> Checked<()> {
+    match keys.iter().find(|(_, given)| *given) {
+        Some((key, _)) => {
+            Err(Fault::new(format!("`{key}` goes with {owner}"), "remove it").under(key))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Parameters, axes and ports become shell variables and SQL names.

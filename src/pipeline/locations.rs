@@ -13,9 +13,7 @@ use crate::sources::{Location, MODEL_FILES, Source, compile_globs};
 
 /// The source of an input. `template` is the input before substitution.
 pub fn source(spec: &InputSpec, template: &Value, scope: &Scope, folder: &Path) -> Checked<Source> {
-    let written =
-        ["source", "path", "git"].iter().find_map(|key| template.get(key)).unwrap_or(template);
-    let folder = start(written.get("path").unwrap_or(written), scope, folder);
+    let folder = &start(template, scope, folder);
     let mut source = match &spec.source {
         None => locate(spec, folder)?,
         Some(_) if spec.sha256.is_some() || spec.rev.is_some() || !spec.paths.is_empty() => {
@@ -42,7 +40,7 @@ pub fn source(spec: &InputSpec, template: &Value, scope: &Scope, folder: &Path) 
 
 /// The source that a `pretrained` parameter names: a folder if there is one, else a hub model.
 pub fn pretrained(name: &str, template: &Value, scope: &Scope, folder: &Path) -> Checked<Source> {
-    let folder = start(template, scope, folder);
+    let folder = &start(template, scope, folder);
     let (repository, revision) =
         name.split_once('@').map_or((name, None), |(name, revision)| (name, Some(revision)));
     let hub_word = |word: &str| {
@@ -73,8 +71,13 @@ pub fn pretrained(name: &str, template: &Value, scope: &Scope, folder: &Path) ->
     }
 }
 
-fn start<'a>(template: &Value, scope: &Scope, folder: &'a Path) -> &'a Path {
-    if scope.starts_on_command_line(template) { Path::new("") } else { folder }
+/// The file that an `include` names.
+pub fn included(template: &str, scope: &Scope, folder: &Path) -> Checked<PathBuf> {
+    existing(&scope.text(template)?, &start(&template.into(), scope, folder))
+}
+
+fn start(template: &Value, scope: &Scope, folder: &Path) -> PathBuf {
+    scope.start(template).as_deref().unwrap_or(folder).to_owned()
 }
 
 fn locate(spec: &InputSpec, folder: &Path) -> Checked<Source> {
@@ -149,7 +152,9 @@ fn existing(path: &str, folder: &Path) -> Checked<PathBuf> {
     let hint = match () {
         () if path.contains('*') => "give the folder as `path` and the pattern as `glob`",
         () if near.starts_with("did you mean") => &near,
-        () => "paths start at the pipeline's folder, or at the current one when given with --set",
+        () => {
+            "a path starts at the file that holds it, or at the current folder when given with --set"
+        }
     };
     Err(Fault::new(format!("no file or folder `{}`", full.display()), hint))
 }

@@ -2,9 +2,12 @@
 
 mod actions;
 mod axes;
+mod best;
 mod document;
 mod fault;
-mod inputs;
+mod input;
+mod join;
+mod links;
 mod locations;
 mod order;
 mod parameters;
@@ -15,6 +18,7 @@ pub mod spec;
 mod template;
 
 pub use axes::Axis;
+pub use input::*;
 pub use parameters::Setting;
 pub use plan::*;
 pub use planner::load;

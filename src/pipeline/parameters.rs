@@ -1,6 +1,6 @@
 //! A pipeline's `params`, and the `--set` values that replace them.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::Path};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -23,7 +23,7 @@ pub struct Setting {
 pub fn parse_settings(
     settings: &[Setting],
     declared: &Map<String, Value>,
-) -> Result<HashMap<String, Value>> {
+) -> Result<HashMap<String, Binding>> {
     let parse = |Setting { name, value }: &Setting| {
         let unknown = || {
             Error::invalid(format!("--set: no parameter `{name}`"), suggest(name, declared.keys()))
@@ -43,7 +43,7 @@ pub fn parse_settings(
             _ if is_text => value.as_str().into(),
             parsed => parsed.map_err(Error::Invalid)?,
         };
-        Ok((name.clone(), parsed))
+        Ok((name.clone(), Binding { value: parsed, start: Some(Path::new("").into()) }))
     };
     settings.iter().map(parse).collect()
 }
@@ -51,18 +51,17 @@ pub fn parse_settings(
 /// A parameter's default may use those above it.
 pub fn bind(
     declared: &Map<String, Value>,
-    mut settings: HashMap<String, Value>,
+    mut given: HashMap<String, Binding>,
 ) -> Checked<Parameters> {
     let mut parameters = Parameters::new();
     for (name, default) in declared {
         check_name(name)?;
         let scope = Scope::new(&parameters, &[]);
-        let binding = match settings.remove(name) {
-            Some(value) => Binding { value, from_command_line: true },
-            None => Binding {
-                value: scope.fill(default).under(name)?,
-                from_command_line: scope.starts_on_command_line(default),
-            },
+        let binding = match given.remove(name) {
+            Some(binding) => binding,
+            None => {
+                Binding { value: scope.fill(default).under(name)?, start: scope.start(default) }
+            }
         };
         parameters.insert(name.clone(), binding);
     }

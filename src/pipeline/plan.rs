@@ -1,19 +1,20 @@
 //! A checked pipeline: tasks with nothing left to substitute, each after those it reads from.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
-use termflow_api::{Configured, Fields, InputKind, Signature, StageType, suggest};
-use termflow_table::{
-    ColumnType,
-    sql::{Predicate, Query},
-};
+use termflow_api::{Configured, Fields, Signature, StageType, suggest};
+use termflow_table::sql::Query;
 
 pub use super::axes::{describe, label_array};
 use super::{
-    Axis,
-    axes::label_type,
+    Axis, Input, Origin, Part,
     document::Document,
     fault::Fault,
     spec::{OutputSpec, Resources},
@@ -26,7 +27,9 @@ use crate::{
 pub type TaskIndex = usize;
 
 pub struct Plan {
-    pub(super) document: Document,
+    pub(super) document: Arc<Document>,
+    /// By the name of the including stage. `None` where an `if` leaves the file unread.
+    pub(super) includes: IndexMap<String, Option<Included>>,
     pub parameters: Map<String, Value>,
     /// Each with the keys that lead to its first mention.
     pub sources: IndexMap<Source, Vec<String>>,
@@ -34,8 +37,14 @@ pub struct Plan {
     pub tasks: Vec<Task>,
     /// What the pipeline declares but leaves undone, which its author may not have meant.
     pub remarks: Vec<String>,
-    /// Each stage's tasks.
-    pub stages: IndexMap<String, std::ops::Range<TaskIndex>>,
+    /// Each stage's tasks. A stage of an included file is named `include.stage`.
+    pub stages: IndexMap<String, Range<TaskIndex>>,
+}
+
+pub(super) struct Included {
+    pub document: Arc<Document>,
+    /// All of the file's stages, of which the plan has those that are read.
+    pub stages: Vec<String>,
 }
 
 pub struct Task {
@@ -87,55 +96,9 @@ pub struct Output {
     pub shape: Shape,
 }
 
-pub struct Input {
-    pub port: String,
-    pub parts: Vec<Part>,
-    pub shape: Shape,
-    /// What a built-in stage declares; `None` takes everything.
-    pub kind: Option<InputKind>,
-    /// The task runs on chunks of this input's documents.
-    pub per_document: bool,
-}
-
-/// One item of an input's list. Its members are gathered, then filtered, then projected.
-#[derive(Default)]
-pub struct Part {
-    pub members: Vec<Member>,
-    /// The gathered axes, as the columns that they become.
-    pub folded: Vec<(String, ColumnType)>,
-    pub filter: Option<Arc<Predicate>>,
-    pub columns: Option<Vec<String>>,
-}
-
-pub struct Member {
-    pub origin: Origin,
-    /// Its values of the gathered axes.
-    pub axes: Vec<Axis>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Origin {
-    Source(usize),
-    Output { task: TaskIndex, output: usize },
-}
-
-impl Part {
-    pub fn of(members: Vec<Member>) -> Self {
-        let axes = members.first().map_or(&[][..], |first| &first.axes).iter().enumerate();
-        let column = |(at, axis): (usize, &Axis)| {
-            (axis.name.clone(), label_type(members.iter().map(|member| &member.axes[at].label)))
-        };
-        Self { folded: axes.map(column).collect(), members, ..Self::default() }
-    }
-}
-
 impl Task {
     pub fn origins(&self) -> impl Iterator<Item = Origin> {
-        self.inputs
-            .iter()
-            .flat_map(|input| &input.parts)
-            .flat_map(|part| &part.members)
-            .map(|member| member.origin)
+        self.inputs.iter().flat_map(|input| &input.parts).flat_map(Part::origins)
     }
 
     /// The tasks that it reads from, with repeats.
@@ -169,15 +132,16 @@ impl Task {
 }
 
 impl Plan {
-    pub fn path(&self) -> &std::path::Path {
+    pub fn path(&self) -> &Path {
         &self.document.path
     }
 
-    pub fn folder(&self) -> &std::path::Path {
+    pub fn folder(&self) -> &Path {
         self.document.folder()
     }
 
-    /// Places a diagnostic at the line that `keys` lead to.
+    /// Places a diagnostic at the line that `keys` lead to. The second key may lie in an included
+    /// file: `["stages", "round.model"]`.
     pub fn locate(&self, keys: &[String], diagnostic: Diagnostic) -> Diagnostic {
         let message = diagnostic
             .place
@@ -187,7 +151,15 @@ impl Plan {
             .collect::<Vec<_>>()
             .join(": ");
         let diagnostic = Diagnostic { message, ..diagnostic };
-        self.document.locate(Fault { path: keys.to_vec(), diagnostic: Box::new(diagnostic) })
+        let (mut document, mut path) = (&self.document, keys.to_vec());
+        if let [section, name, ..] = keys
+            && section != "outputs"
+            && let Some((include, inner)) = name.rsplit_once('.')
+            && let Some(Some(included)) = self.includes.get(include)
+        {
+            (document, path[1]) = (&included.document, inner.to_owned());
+        }
+        document.locate(Fault { path, ..diagnostic.into() })
     }
 
     /// The tasks that a name on the command line means: those of a stage, or the one with that id.
@@ -200,14 +172,41 @@ impl Plan {
                 format!("no task `{name}`"),
                 suggest(name, self.tasks.iter().map(|task| &task.id)),
             )),
-            None => {
-                Err(Error::invalid(format!("no stage `{name}`"), suggest(name, self.stages.keys())))
-            }
+            None => Err(self.no_stage(name)),
         }
     }
 
+    fn no_stage(&self, name: &str) -> Error {
+        let (include, inner) = name.rsplit_once('.').unwrap_or(("", name));
+        let rule = "of an included file, the pipeline has only the stages that it reads";
+        match self.includes.get(include) {
+            _ if self.includes.contains_key(name) => Error::invalid(
+                format!("`{name}` is an include, and {rule}"),
+                suggest("", self.stages_within(name).map(|(stage, _)| stage)),
+            ),
+            Some(Some(included)) if included.stages.iter().any(|stage| stage == inner) => {
+                Error::invalid(format!("nothing reads `{name}`: {rule}"), "add it to `outputs`")
+            }
+            _ => Error::invalid(format!("no stage `{name}`"), suggest(name, self.stages.keys())),
+        }
+    }
+
+    fn stages_within(&self, include: &str) -> impl Iterator<Item = (&String, &Range<TaskIndex>)> {
+        let prefix = format!("{include}.");
+        self.stages.iter().filter(move |(stage, _)| stage.starts_with(&prefix))
+    }
+
+    /// As [`Plan::named`], where an include stands for all of its stages.
     pub fn all_named(&self, names: &[String]) -> Result<Vec<TaskIndex>> {
-        Ok(names.iter().map(|name| self.named(name)).collect::<Result<Vec<_>>>()?.concat())
+        let mut tasks = Vec::new();
+        for name in names {
+            if self.includes.contains_key(name) {
+                tasks.extend(self.stages_within(name).flat_map(|(_, tasks)| tasks.clone()));
+            } else {
+                tasks.extend(self.named(name)?);
+            }
+        }
+        Ok(tasks)
     }
 
     /// For each task, whether `targets` need it, or it exports what they give.

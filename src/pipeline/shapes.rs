@@ -9,7 +9,6 @@ use termflow_table::{ColumnType, sql::Predicate};
 use super::{
     Origin, Part, Shape, Task,
     fault::{Checked, Fault, Under},
-    spec::InputSpec,
 };
 use crate::error::Diagnostic;
 
@@ -17,22 +16,34 @@ use crate::error::Diagnostic;
 #[derive(Default)]
 pub struct Predicates(HashMap<(String, Option<Fields>), Arc<Predicate>>);
 
-/// Applies an input's `where` and `columns` to its part, and returns the shape that results.
-pub fn narrow(
-    part: &mut Part,
-    spec: InputSpec,
-    tasks: &[Task],
-    predicates: &mut Predicates,
-) -> Checked<Shape> {
+/// The shape of a part's members, with their gathered axes.
+pub fn gathered(part: &Part, tasks: &[Task]) -> Checked<Shape> {
     let shape_of = |origin| match origin {
         Origin::Source(_) => &Shape::Files,
         Origin::Output { task, output } => &tasks[task].outputs[output].shape,
     };
-    let Shape::Table(mut fields) =
-        union(part.members.iter().map(|member| shape_of(member.origin)))?
-    else {
-        let key = if spec.condition.is_some() { "where" } else { "columns" };
-        if spec.condition.is_some() || !spec.columns.is_empty() {
+    let mut shape = union(part.members.iter().map(|member| shape_of(member.origin)))?;
+    if let Shape::Table(Some(fields)) = &mut shape {
+        let gained = part.folded.iter().filter(|(name, _)| fields.find(name).is_none());
+        *fields = gained
+            .map(|(name, kind)| Arc::new(kind.field(name)))
+            .chain(fields.iter().cloned())
+            .collect();
+    }
+    Ok(shape)
+}
+
+/// Applies `where` and `columns` to a part of this shape, and returns the shape that results.
+pub fn narrow(
+    part: &mut Part,
+    shape: Shape,
+    condition: Option<String>,
+    columns: Vec<String>,
+    predicates: &mut Predicates,
+) -> Checked<Shape> {
+    let Shape::Table(mut fields) = shape else {
+        let key = if condition.is_some() { "where" } else { "columns" };
+        if condition.is_some() || !columns.is_empty() {
             let hint = "read the files with a `read.` stage first, or narrow them with `glob`";
             return Err(
                 Fault::new(format!("`{key}` needs a table, and this is files"), hint).under(key)
@@ -40,14 +51,7 @@ pub fn narrow(
         }
         return Ok(Shape::Files);
     };
-    if let Some(fields) = &mut fields {
-        let gained = part.folded.iter().filter(|(name, _)| fields.find(name).is_none());
-        *fields = gained
-            .map(|(name, kind)| Arc::new(kind.field(name)))
-            .chain(fields.iter().cloned())
-            .collect();
-    }
-    if let Some(condition) = spec.condition {
+    if let Some(condition) = condition {
         let key = (condition, fields.clone());
         if !predicates.0.contains_key(&key) {
             let predicate = Predicate::parse(&key.0).under("where")?;
@@ -56,9 +60,9 @@ pub fn narrow(
         }
         part.filter = predicates.0.get(&key).cloned();
     }
-    if !spec.columns.is_empty() {
+    if !columns.is_empty() {
         let columns: Vec<String> =
-            spec.columns.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect();
+            columns.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect();
         let project = |fields: Fields| {
             columns.iter().map(|name| find(&fields, name).cloned()).collect::<Result<Fields, _>>()
         };
@@ -128,7 +132,7 @@ pub fn check_port(kind: &InputKind, shape: &Shape) -> Checked<()> {
     }
 }
 
-fn check_columns(needed: &[Field], fields: &Fields) -> Result<(), Diagnostic> {
+pub fn check_columns(needed: &[Field], fields: &Fields) -> Result<(), Diagnostic> {
     needed.iter().try_for_each(|needed| match find(fields, needed.name())?.data_type() {
         found if ColumnType::of(needed.data_type())?.accepts(&ColumnType::of(found)?) => Ok(()),
         found => {

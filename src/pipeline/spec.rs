@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 
-use super::fault::{Checked, Fault};
+use super::fault::{Checked, Fault, misplaced};
 
 /// A termflow pipeline.
 #[derive(Deserialize, JsonSchema)]
@@ -16,6 +16,11 @@ pub struct PipelineSpec {
     /// Values that `${name}` stands for, and that `--set name=value` replaces.
     #[serde(default, deserialize_with = "or_empty")]
     pub params: Map<String, Value>,
+    /// What a pipeline that includes this file can supply, each with its default. Without one it
+    /// must be given, and `[]` makes it optional.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "IndexMap<String, Option<InputForms>>")]
+    pub inputs: Map<String, Value>,
     /// The stages, by name, in any order.
     pub stages: IndexMap<String, StageSpec>,
     /// Files to write, each with the stage output that it holds.
@@ -24,7 +29,7 @@ pub struct PipelineSpec {
     pub outputs: Map<String, Value>,
 }
 
-/// A built-in stage (`uses`) or a command (`run`).
+/// A built-in stage (`uses`), a command (`run`) or another pipeline file (`include`).
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StageSpec {
@@ -32,6 +37,8 @@ pub struct StageSpec {
     pub uses: Option<String>,
     /// A `sh` command. Inputs, outputs, `with` values and axes are its environment variables.
     pub run: Option<String>,
+    /// A pipeline file. `with` replaces its `params`, and `inputs` supplies its `inputs`.
+    pub include: Option<String>,
     /// Axes, each a list of values. The stage runs once for every combination.
     #[serde(default, deserialize_with = "or_empty")]
     pub matrix: Map<String, Value>,
@@ -57,6 +64,17 @@ pub struct StageSpec {
     #[serde(default)]
     #[schemars(with = "Resources")]
     pub resources: Value,
+}
+
+impl StageSpec {
+    /// Each key that only a command takes, with whether it is given.
+    pub(super) fn command_keys(&self) -> [(&str, bool); 3] {
+        [
+            ("outputs", !self.outputs.is_null()),
+            ("env", !self.env.is_null()),
+            ("version", self.version.is_some()),
+        ]
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -115,6 +133,8 @@ pub struct InputSpec {
     /// Picks one value of each of these axes.
     #[serde(default)]
     pub at: Map<String, Value>,
+    /// Picks the values of some axes that gave the best result.
+    pub best: Option<BestSpec>,
     /// The command's output depends on each document alone, so it gets only those that changed.
     pub each: Option<Each>,
 }
@@ -135,24 +155,60 @@ impl InputSpec {
             let message = "an input has exactly one of `from`, `source`, `path`, `url` and `git`";
             return Err(Fault::new(message, "to read several, write a list"));
         }
-        let (others, owner): (&[_], _) = match self.from {
-            Some(_) => (
-                &[
-                    ("glob", !self.glob.is_empty()),
-                    ("sha256", self.sha256.is_some()),
-                    ("rev", self.rev.is_some()),
-                    ("paths", !self.paths.is_empty()),
-                ],
-                "a source",
-            ),
-            None => (&[("gather", !self.gather.is_null()), ("at", !self.at.is_empty())], "`from`"),
-        };
-        match others.iter().find(|(_, given)| *given && origins == 1) {
-            Some((key, _)) => {
-                Err(Fault::new(format!("`{key}` goes with {owner}"), "remove it").under(key))
-            }
-            None => Ok(origins == 1),
+        if self.from.is_some() {
+            let keys = [
+                ("glob", !self.glob.is_empty()),
+                ("sha256", self.sha256.is_some()),
+                ("rev", self.rev.is_some()),
+                ("paths", !self.paths.is_empty()),
+            ];
+            misplaced(&keys, "a source")?;
+        } else if origins == 1 {
+            misplaced(&self.axis_keys(), "`from`")?;
         }
+        Ok(origins == 1)
+    }
+
+    /// Each key that removes axes, with whether it is given.
+    pub(super) fn axis_keys(&self) -> [(&str, bool); 3] {
+        [
+            ("gather", !self.gather.is_null()),
+            ("at", !self.at.is_empty()),
+            ("best", self.best.is_some()),
+        ]
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BestSpec {
+    /// The axes to choose a value of.
+    #[serde(deserialize_with = "texts")]
+    #[schemars(with = "Texts")]
+    pub over: Vec<String>,
+    /// The column whose mean decides: `stage.column` or `stage.output.column`.
+    pub by: String,
+    /// A SQL condition on the rows of the scores.
+    #[serde(rename = "where")]
+    pub condition: Option<String>,
+    /// Axes whose values share one choice, made on their mean.
+    #[serde(default, deserialize_with = "texts")]
+    #[schemars(with = "Texts")]
+    pub pool: Vec<String>,
+    /// Takes the lowest result instead of the highest.
+    #[serde(default)]
+    pub lowest: bool,
+    /// Gives a table the chosen values as columns. It is the default in `outputs`.
+    pub columns: Option<bool>,
+}
+
+impl BestSpec {
+    /// The scores, as `from` would name them, and their column.
+    pub(super) fn scores(&self) -> Checked<(&str, &str)> {
+        self.by.rsplit_once('.').ok_or_else(|| {
+            Fault::new("`by` names a stage and one of its columns", "write `by: dev_scores.f1`")
+                .under("by")
+        })
     }
 }
 

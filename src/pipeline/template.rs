@@ -1,6 +1,6 @@
 //! `${name}`: parameters and axes in a pipeline's values.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, path::Path, sync::Arc};
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
@@ -14,8 +14,8 @@ use super::{
 #[derive(Debug, Clone)]
 pub struct Binding {
     pub value: Value,
-    /// Paths in it start at the current folder, not at the pipeline's.
-    pub from_command_line: bool,
+    /// Where paths in it start, if it came from outside the file: from `--set`, or an includer.
+    pub start: Option<Arc<Path>>,
 }
 
 pub type Parameters = IndexMap<String, Binding>;
@@ -61,12 +61,15 @@ impl<'a> Scope<'a> {
         Ok(value)
     }
 
-    /// Whether `template` is a path that starts with a value from `--set`.
-    pub fn starts_on_command_line(&self, template: &Value) -> bool {
-        let leading = template.as_str().and_then(|text| text.strip_prefix("${")?.split_once('}'));
-        let name = leading.filter(|(_, rest)| rest.is_empty() || rest.starts_with('/'));
-        let binding = name.and_then(|(name, _)| self.binding(name.trim().split('.').next()?));
-        binding.is_some_and(|binding| binding.from_command_line)
+    /// Where the path or source in `template` starts, if it begins with a value from outside the file.
+    pub fn start(&self, template: &Value) -> Option<Arc<Path>> {
+        let Some(text) = template.as_str() else {
+            let inner = ["source", "path", "git"].iter().find_map(|key| template.get(key));
+            return self.start(inner.or(template.get(0))?);
+        };
+        let leading = text.strip_prefix("${")?.split_once('}');
+        let (name, _) = leading.filter(|(_, rest)| rest.is_empty() || rest.starts_with('/'))?;
+        self.binding(name.trim().split('.').next()?)?.start.clone()
     }
 
     /// Fills in a value. A `${name}` that is a whole value keeps its type; a null drops its key.
@@ -74,7 +77,7 @@ impl<'a> Scope<'a> {
         self.fill_with_sql(template, &[])
     }
 
-    /// As [`Scope::fill`], for a map in which `sql_keys` hold SQL.
+    /// As [`Scope::fill`], for a map in which `sql_keys` hold SQL. `a.b` is a key of a key.
     pub fn fill_with_sql(&self, template: &Value, sql_keys: &[&str]) -> Checked<Value> {
         match template {
             Value::String(text) => match pieces(text)?.as_slice() {
@@ -90,7 +93,10 @@ impl<'a> Scope<'a> {
                     let value = if sql_keys.contains(&key.as_str()) {
                         self.sql(value)
                     } else {
-                        self.fill(value)
+                        let below = sql_keys
+                            .iter()
+                            .filter_map(|sql| sql.strip_prefix(key.as_str())?.strip_prefix('.'));
+                        self.fill_with_sql(value, &below.collect::<Vec<_>>())
                     }
                     .under(key)?;
                     if !value.is_null() {
@@ -109,14 +115,7 @@ impl<'a> Scope<'a> {
 
     /// Fills in a shell command, in which each value is one word.
     pub fn shell(&self, template: &str) -> Checked<String> {
-        let plain = |c: char| c.is_alphanumeric() || "_-./".contains(c);
-        self.spliced(template, |text| {
-            if text.chars().all(plain) {
-                text
-            } else {
-                format!("'{}'", text.replace('\'', r"'\''"))
-            }
-        })
+        self.spliced(template, shell_word)
     }
 
     fn spliced(&self, template: &str, quote: impl Fn(String) -> String) -> Checked<String> {
@@ -175,6 +174,11 @@ impl<'a> Scope<'a> {
 /// A value as an id, a path or an environment variable spells it.
 pub fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+pub fn shell_word(text: String) -> String {
+    let plain = |c: char| c.is_alphanumeric() || "_-./".contains(c);
+    if text.chars().all(plain) { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 fn literal(value: &Value) -> String {
@@ -261,7 +265,7 @@ mod tests {
         ];
         values
             .into_iter()
-            .map(|(name, value)| (name.to_owned(), Binding { value, from_command_line: false }))
+            .map(|(name, value)| (name.to_owned(), Binding { value, start: None }))
             .collect()
     }
 

@@ -1,6 +1,7 @@
 //! Progress on standard error: bars on a terminal, plain lines elsewhere.
 
 use std::{
+    collections::HashSet,
     io::{self, IsTerminal, Write},
     sync::{
         Arc, Mutex, PoisonError,
@@ -26,6 +27,8 @@ pub fn say(line: impl std::fmt::Display) {
 pub struct Reporter {
     bars: Option<(MultiProgress, ProgressBar)>,
     finished: Arc<AtomicBool>,
+    /// What `best` chose so far.
+    choices: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Reporter {
@@ -41,7 +44,7 @@ impl Reporter {
                 total.enable_steady_tick(Duration::from_secs(1));
                 (bars, total)
             });
-        Self { bars, finished: Arc::default() }
+        Self { bars, finished: Arc::default(), choices: Arc::default() }
     }
 
     pub fn line(&self, line: String) {
@@ -69,6 +72,13 @@ impl Reporter {
             bar,
             pace: Mutex::new(pace),
         })
+    }
+
+    /// Says each choice once, however many tasks share it.
+    pub fn chose(&self, choice: &str) {
+        if self.choices.lock().unwrap_or_else(PoisonError::into_inner).insert(choice.to_owned()) {
+            self.line(format!("best   {choice}"));
+        }
     }
 
     pub fn failed(&self, id: &str, error: &Error) {

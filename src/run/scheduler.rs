@@ -179,9 +179,7 @@ impl Scheduler<'_> {
                     .ok_or_else(|| format!("`{}`", self.engine.plan.tasks[task].id))
             }
         };
-        let part = |part: &crate::pipeline::Part| {
-            part.members.iter().map(|member| artifact(member.origin)).collect()
-        };
+        let part = |part: &crate::pipeline::Part| part.origins().map(artifact).collect();
         task.inputs.iter().map(|input| input.parts.iter().map(part).collect()).collect()
     }
 

@@ -42,6 +42,7 @@ impl Outcome {
             seconds: 0.0,
             device: None,
             key: None,
+            chosen: Vec::new(),
         };
         Self { log, own_key: None, steps: Vec::new(), outputs: None, preview: None }
     }
@@ -58,6 +59,7 @@ pub struct Ready {
     recipe: Recipe,
     pub key: Digest,
     steps: Vec<Digest>,
+    chosen: Vec<String>,
 }
 
 impl Ready {
@@ -90,7 +92,9 @@ impl Ready {
             inputs.insert(input.port.clone(), received);
         }
         let recipe = Recipe::new(engine, task, &inputs)?;
-        Ok(Self { index, forced, whole, inputs, key: recipe.key()?, recipe, steps: steps.used })
+        steps.chosen.iter().for_each(|choice| engine.reporter.chose(choice));
+        let (key, chosen) = (recipe.key()?, steps.chosen);
+        Ok(Self { index, forced, whole, inputs, key, recipe, steps: steps.used, chosen })
     }
 
     fn task<'a>(&self, engine: &'a Engine) -> &'a Task {
@@ -147,6 +151,7 @@ impl Ready {
             ..Outcome::new(task, status, reason)
         };
         (outcome.log.key, outcome.log.device) = (Some(key), record.device.clone());
+        outcome.log.chosen.clone_from(&self.chosen);
         Ok(outcome)
     }
 
