@@ -7,6 +7,8 @@
 mod claim;
 mod digest;
 mod error;
+mod hashing;
+mod link;
 mod object;
 mod project;
 mod record;
@@ -16,7 +18,8 @@ mod upkeep;
 pub use claim::Claim;
 pub use digest::Digest;
 pub use error::{Error, Result};
-pub use object::{Object, copy_hashed};
+pub use hashing::{copy_hashed, hash_file};
+pub use object::Object;
 pub use project::Project;
 pub use record::{Durability, Links};
 pub use store::{Access, Store};

@@ -1,13 +1,13 @@
 use std::{
     fs::{self, File},
-    io::{self, Read, Write},
+    io::Read,
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Digest, Durability, Error, Result, Store,
+    Digest, Durability, Error, Result, Store, copy_hashed,
     error::{At, if_found},
     store::with_parent,
 };
@@ -23,25 +23,6 @@ impl Object {
     pub fn of(bytes: &[u8]) -> Self {
         Self { digest: Digest::of(bytes), size: bytes.len() as u64 }
     }
-}
-
-/// Copies a stream and names the very bytes that were copied.
-pub fn copy_hashed(mut from: impl Read, to: impl Write) -> io::Result<Object> {
-    struct Tee<W>(W, blake3::Hasher);
-    impl<W: Write> Write for Tee<W> {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0.write_all(bytes)?;
-            self.1.write(bytes)
-        }
-        fn flush(&mut self) -> io::Result<()> {
-            self.0.flush()
-        }
-    }
-    // BLAKE3 needs long slices to use its widest instructions.
-    let mut tee = io::BufWriter::with_capacity(1 << 16, Tee(to, blake3::Hasher::new()));
-    let size = io::copy(&mut from, &mut tee)?;
-    tee.flush()?;
-    Ok(Object { digest: tee.get_ref().1.finalize().into(), size })
 }
 
 impl Store {
@@ -67,17 +48,26 @@ impl Store {
         let draft = self.temporary_path()?;
         let object =
             File::create_new(&draft).and_then(|file| copy_hashed(from, file)).at(&draft)?;
-        let path = self.object_path(object.digest);
+        self.admit(&draft, object).map(|()| object)
+    }
+
+    /// Moves a closed file, whose content is `object`, into the store.
+    pub(crate) fn admit(&self, draft: &Path, object: Object) -> Result<()> {
         if self.contains(object) {
-            fs::remove_file(&draft).at(&draft)?;
-        } else {
-            with_parent(&path, || fs::rename(&draft, &path))?;
+            return fs::remove_file(draft).at(draft);
         }
-        Ok(object)
+        let path = self.object_path(object.digest);
+        with_parent(&path, || fs::rename(draft, &path))
+    }
+
+    /// Where the object lies, not yet verified.
+    pub(crate) fn locate(&self, object: Object) -> Result<PathBuf> {
+        let path = self.object_path(object.digest);
+        if self.contains(object) { Ok(path) } else { Err(self.discard(object)) }
     }
 
     pub fn read(&self, object: Object) -> Result<Vec<u8>> {
-        let path = self.object_path(object.digest);
+        let path = self.locate(object)?;
         match if_found(fs::read(&path)).at(&path)? {
             Some(bytes) if Object::of(&bytes) == object => Ok(bytes),
             _ => Err(self.discard(object)),
@@ -86,9 +76,9 @@ impl Store {
 
     /// Writes the object to a new file. After an error, that file is not to be used.
     pub fn copy_to(&self, object: Object, destination: &Path) -> Result<()> {
-        let path = self.object_path(object.digest);
+        let path = self.locate(object)?;
         let Some(file) = if_found(File::open(&path)).at(&path)? else {
-            return Err(self.discard(object));
+            return Err(Error::Damaged(object.digest));
         };
         let copy = with_parent(destination, || File::create(destination))?;
         if copy_hashed(file, copy).at(destination)? == object {
@@ -98,7 +88,7 @@ impl Store {
         }
     }
 
-    fn discard(&self, object: Object) -> Error {
+    pub(crate) fn discard(&self, object: Object) -> Error {
         let path = self.object_path(object.digest);
         if_found(fs::remove_file(&path)).at(&path).err().unwrap_or(Error::Damaged(object.digest))
     }

@@ -5,7 +5,7 @@ use std::{
     io::{self, Write},
     path::{Path, PathBuf},
     sync::{
-        Mutex, PoisonError,
+        Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering},
     },
 };
@@ -13,6 +13,7 @@ use std::{
 use crate::{
     Digest, Durability, Result,
     error::{At, if_found},
+    link::Hashed,
 };
 
 /// The stored format's version. A later format gets a folder of its own and migrates from this one.
@@ -31,6 +32,7 @@ pub struct Store {
     /// Made on first use: a run with nothing to do needs none.
     temporary: Mutex<Option<Temporary>>,
     next_name: AtomicU64,
+    pub(crate) hashed: Hashed,
     _lock: File,
 }
 
@@ -52,7 +54,13 @@ impl Store {
             waiting();
             if access == Access::Shared { file.lock_shared() } else { file.lock() }.at(&path)?;
         }
-        Ok(Self { root, temporary: Mutex::new(None), next_name: AtomicU64::new(0), _lock: file })
+        Ok(Self {
+            root,
+            temporary: Mutex::new(None),
+            next_name: AtomicU64::new(0),
+            hashed: Hashed::default(),
+            _lock: file,
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -67,7 +75,7 @@ impl Store {
     /// An unused path on the store's file system. Whatever is put there goes when this process
     /// ends or, if it is killed, when the next one needs such a path.
     pub fn temporary_path(&self) -> Result<PathBuf> {
-        let mut temporary = self.temporary.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut temporary = locked(&self.temporary);
         let temporary = match &mut *temporary {
             Some(temporary) => temporary,
             absent => absent.insert(self.new_temporary()?),
@@ -91,9 +99,7 @@ impl Store {
 
     /// Removes this process's temporary files now, for exits that run no destructors.
     pub fn clean_up(&self) {
-        if let Some(temporary) =
-            self.temporary.lock().unwrap_or_else(PoisonError::into_inner).as_ref()
-        {
+        if let Some(temporary) = locked(&self.temporary).as_ref() {
             remove_folder(&temporary.folder);
         }
     }
@@ -115,6 +121,10 @@ impl Drop for Store {
     fn drop(&mut self) {
         self.clean_up();
     }
+}
+
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs `create`, and again after making `path`'s folder if that was missing.

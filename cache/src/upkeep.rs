@@ -4,7 +4,6 @@ use std::{
     cmp::Reverse,
     collections::{HashMap, HashSet},
     fs::{self, File},
-    io,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -12,8 +11,9 @@ use std::{
 use walkdir::WalkDir;
 
 use crate::{
-    Digest, Links, Result, Store, copy_hashed,
+    Digest, Links, Result, Store,
     error::{At, if_found},
+    hash_file,
     store::remove_folder,
 };
 
@@ -100,9 +100,8 @@ impl Store {
             Ok::<_, crate::Error>(())
         };
         for file in self.files("objects") {
-            let object = File::open(&file.path)
-                .and_then(|bytes| copy_hashed(bytes, io::sink()))
-                .at(&file.path)?;
+            let object =
+                File::open(&file.path).and_then(|opened| hash_file(&opened)).at(&file.path)?;
             let whole = file.digest() == Some(object.digest);
             judge(file, whole)?;
         }

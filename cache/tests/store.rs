@@ -2,12 +2,15 @@
 
 use std::{
     fs,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering},
     time::{Duration, SystemTime},
 };
 
-use termflow_cache::{Access, Digest, Durability, Error, Links, Object, Retention, Store};
+use termflow_cache::{
+    Access, Digest, Durability, Error, Links, Object, Retention, Store, hash_file,
+};
 
 fn open(folder: &Path) -> Store {
     Store::open(folder, Access::Shared, || ()).unwrap()
@@ -108,4 +111,55 @@ fn a_claim_has_one_holder() {
             });
         }
     });
+}
+
+#[test]
+fn a_file_hashed_in_pieces_has_the_digest_of_its_bytes() {
+    const MIB: usize = 1 << 20;
+    let folder = tempfile::tempdir().unwrap();
+    let (path, mut bytes) = (folder.path().join("file"), vec![0; 13 * MIB + 7]);
+    blake3::Hasher::new().finalize_xof().fill(&mut bytes);
+    for size in [0, 4 * MIB, 4 * MIB + 1, 8 * MIB, 8 * MIB + 1024, bytes.len()] {
+        fs::write(&path, &bytes[..size]).unwrap();
+        assert_eq!(hash_file(&fs::File::open(&path).unwrap()).unwrap(), Object::of(&bytes[..size]));
+    }
+}
+
+#[test]
+fn files_are_lent_and_taken_without_a_copy_unless_somebody_else_could_write_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(folder.path());
+    let inode = |path: &Path| fs::metadata(path).unwrap().ino();
+    let [made, lent, passed_on, shared] = [(); 4].map(|()| store.temporary_path().unwrap());
+
+    fs::write(&made, "weights").unwrap();
+    let (before, object) = (inode(&made), store.take_file(&made).unwrap());
+    assert_eq!(object, Object::of(b"weights"));
+    store.link_to(object, &lent).unwrap();
+    assert_eq!(inode(&lent), before);
+    fs::hard_link(&lent, &passed_on).unwrap();
+    assert_eq!(store.take_file(&passed_on).unwrap(), object);
+
+    let own = folder.path().join("own");
+    fs::write(&own, "first").unwrap();
+    fs::hard_link(&own, &shared).unwrap();
+    let first = store.take_file(&shared).unwrap();
+    fs::write(&own, "later").unwrap();
+    assert_eq!(store.read(first).unwrap(), b"first");
+
+    // What is stored needs no second copy, and what was really copied is named truly.
+    assert_eq!(store.import(&own, first).unwrap(), Some(first));
+    assert_eq!(store.import(&own, Object::of(b"plan")).unwrap(), Some(Object::of(b"later")));
+    assert_ne!(inode(&own), inode(&file_of(&store, "objects", Digest::of(b"later"))));
+}
+
+#[test]
+fn another_file_system_gets_a_copy() {
+    let (folder, Ok(other)) = (tempfile::tempdir().unwrap(), tempfile::tempdir_in("/dev/shm"))
+    else {
+        return eprintln!("skipped: there is no /dev/shm");
+    };
+    let store = open(folder.path());
+    store.link_to(store.put(b"weights").unwrap(), &other.path().join("a/b")).unwrap();
+    assert_eq!(fs::read(other.path().join("a/b")).unwrap(), b"weights");
 }

@@ -35,7 +35,7 @@ impl Content {
 pub struct Chunks<'a> {
     pub documents: usize,
     /// At least one, so that an empty input gives an empty output with the right columns.
-    pub chunks: Box<dyn Iterator<Item = Result<Chunk>> + 'a>,
+    pub chunks: Box<dyn ExactSizeIterator<Item = Result<Chunk>> + Send + 'a>,
 }
 
 pub fn cut<'a>(
@@ -59,9 +59,9 @@ pub fn cut<'a>(
     }
 }
 
-fn chunks_of<'a, T: 'a>(
+fn chunks_of<'a, T: Send + 'a>(
     documents: Vec<(String, T)>,
-    mut content: impl FnMut(&[T]) -> Result<Content> + 'a,
+    mut content: impl FnMut(&[T]) -> Result<Content> + Send + 'a,
 ) -> Chunks<'a> {
     let (ids, parts): (Vec<String>, Vec<T>) = documents.into_iter().unzip();
     let (documents, ranges) = (ids.len(), borders(&ids));

@@ -4,6 +4,7 @@
 use std::io::Write;
 
 use arrow_array::{Array, ArrayRef};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use termflow_api::{Field, Fields, Table};
 use termflow_cache::{Digest, Object, Store};
@@ -94,8 +95,8 @@ impl StoredTable {
             return Ok((*only).clone());
         }
         let all_fields: Vec<Fields> = tables.iter().map(|table| table.fields()).collect();
-        let mut columns = Vec::new();
-        for field in &crate::pipeline::shapes::union_fields(&all_fields, true)? {
+        let fields = crate::pipeline::shapes::union_fields(&all_fields, true)?;
+        let column = |field: &Field| {
             let kind = ColumnType::of(field.data_type())?;
             let (mut hasher, mut files) = (ColumnHasher::new(&kind), Vec::new());
             for table in tables {
@@ -111,13 +112,11 @@ impl StoredTable {
                     .try_for_each(|piece| Ok::<_, crate::error::Error>(hasher.update(&piece?)?))?;
                 files.extend(&column.files);
             }
-            columns.push(StoredColumn {
-                name: field.name().clone(),
-                kind,
-                digest: hasher.finish().into(),
-                files,
-            });
-        }
+            let digest = hasher.finish().into();
+            Ok(StoredColumn { name: field.name().clone(), kind, digest, files })
+        };
+        let columns: Vec<Result<_>> = fields[..].par_iter().map(|field| column(field)).collect();
+        let columns = columns.into_iter().collect::<Result<_>>()?;
         Ok(Self { rows: tables.iter().map(|table| table.rows).sum(), columns })
     }
 
@@ -233,7 +232,7 @@ pub struct TableReader<'a> {
 struct Cursor<'a> {
     name: &'a str,
     rest: ArrayRef,
-    pieces: Box<dyn Iterator<Item = Result<ArrayRef>> + 'a>,
+    pieces: Box<dyn Iterator<Item = Result<ArrayRef>> + Send + 'a>,
 }
 
 impl TableReader<'_> {

@@ -61,18 +61,31 @@ impl Tree {
 
     /// Stores a copy of everything below `folder`.
     pub fn store_folder(store: &Store, folder: &Path) -> Result<Self> {
-        let mut files = Vec::new();
-        for found in WalkDir::new(folder).follow_links(true) {
-            let found = found.map_err(Diagnostic::system)?;
-            if found.file_type().is_file() {
-                files.push(Entry::store_file(
-                    store,
-                    found.path(),
-                    Self::name_of(found.path(), folder)?,
-                )?);
+        Self::of_folder(folder, |path, name| Entry::store_file(store, path, name))
+    }
+
+    /// As [`Tree::store_folder`], but files that lie in `scratch` are moved, so nothing may still
+    /// write to them.
+    pub fn take_folder(store: &Store, folder: &Path, scratch: &Path) -> Result<Self> {
+        let scratch = scratch.canonicalize().at(scratch)?;
+        Self::of_folder(folder, |path, name| {
+            if !path.canonicalize().at(path)?.starts_with(&scratch) {
+                return Entry::store_file(store, path, name);
             }
-        }
-        Ok(Self::folder(files))
+            let mode = fs::metadata(path).at(path)?.permissions().mode();
+            Ok(Entry::stored(name, store.take_file(path)?, mode))
+        })
+    }
+
+    fn of_folder(folder: &Path, entry: impl Fn(&Path, String) -> Result<Entry>) -> Result<Self> {
+        let found = WalkDir::new(folder).follow_links(true).into_iter();
+        let mut found = found.collect::<Result<Vec<_>, _>>().map_err(Diagnostic::system)?;
+        found.retain(|found| found.file_type().is_file());
+        // A link is read before its target is moved.
+        found.sort_by_key(|found| !found.path_is_symlink());
+        let entries =
+            found.iter().map(|file| entry(file.path(), Self::name_of(file.path(), folder)?));
+        Ok(Self::folder(entries.collect::<Result<_>>()?))
     }
 
     /// The name of a file below `folder`.
@@ -112,6 +125,30 @@ impl Tree {
             fs::create_dir_all(folder).at(folder)?;
         }
         Ok(self.with_files(copied))
+    }
+
+    /// The same tree with a user's files copied into the store, as they really were.
+    pub fn import(&self, store: &Store) -> Result<Self> {
+        let mut files = Vec::new();
+        for entry in &self.files {
+            let object = match &entry.whereabouts {
+                Whereabouts::Disk(path) => store.import(path, entry.object)?,
+                _ => Some(entry.object),
+            };
+            let whereabouts = Whereabouts::Store;
+            files.extend(object.map(|object| Entry { object, whereabouts, ..entry.clone() }));
+        }
+        Ok(self.with_files(files))
+    }
+
+    /// As [`Tree::copy_to`], by hard links into the store: only for a reader that never writes.
+    pub fn link_to(&self, store: &Store, folder: &Path) -> Result<Self> {
+        fs::create_dir_all(folder).at(folder)?;
+        let stored = self.import(store)?;
+        for entry in &stored.files {
+            store.link_to(entry.object, &folder.join(&entry.name))?;
+        }
+        Ok(stored)
     }
 }
 

@@ -7,11 +7,12 @@ use std::{
     time::Instant,
 };
 
-use termflow_cache::{Claim, Digest, Durability};
+use termflow_cache::{Claim, Digest, Durability, Store};
 
 use super::{
     Engine, builtin, command,
-    machine::Grant,
+    host::Host,
+    machine::{Grant, Share},
     progress::TaskLine,
     recipe::{self, Artifacts, Recipe, Record},
 };
@@ -23,9 +24,10 @@ use crate::{
 
 /// What an executor works with.
 pub struct Job<'a> {
-    pub engine: &'a Engine,
+    pub store: &'a Store,
+    pub host: &'a Host,
     pub task: &'a Task,
-    pub grant: &'a Grant,
+    pub share: &'a Share,
     pub line: &'a Arc<TaskLine>,
     /// A private folder, removed afterwards.
     pub scratch: &'a Path,
@@ -75,7 +77,9 @@ pub fn attempt(
     grant: &Grant,
     line: &Arc<TaskLine>,
 ) -> Result<Attempted> {
-    let store = &engine.store;
+    let (store, host) = (&engine.store, &engine.host);
+    // A new worker loads its libraries while the inputs are received.
+    let worker = host.prepare_for(store, task, &grant.share)?;
     let scratch = Scratch(store.temporary_path()?);
     fs::create_dir(&scratch.0).at(&scratch.0)?;
 
@@ -83,7 +87,7 @@ pub fn attempt(
     let execute: Execute = match &task.action {
         Action::Builtin(stage) => {
             let ports = builtin::receive(store, task, &mut inputs, &scratch.0)?;
-            Box::new(move |job| builtin::execute(job, stage, ports))
+            Box::new(move |job| builtin::execute(job, stage, ports, worker))
         }
         Action::Command(stage) => {
             let paths = command::receive(store, task, &mut inputs, &scratch.0)?;
@@ -106,9 +110,10 @@ pub fn attempt(
     let clock = Instant::now();
     let deadline = task.resources.timeout.and_then(|timeout| clock.checked_add(timeout));
     let job = Job {
-        engine,
+        store,
+        host,
         task,
-        grant,
+        share: &grant.share,
         line,
         scratch: &scratch.0,
         claim: &claim,
@@ -136,6 +141,10 @@ pub fn attempt(
     };
     links.records = produced.chunks;
     let record = Record { recipe, outputs: produced.outputs, listings, device: produced.device };
+    if durability == Durability::Synced {
+        // Waiting for the disk to take a model needs neither cores nor a card.
+        grant.release();
+    }
     store.publish(key, &record, &links, durability)?;
     claim.clear_checkpoints();
     Ok(Attempted { key, record, computed: true })

@@ -3,7 +3,11 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     path::Path,
-    sync::{Arc, mpsc},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering},
+        mpsc,
+    },
     time::Instant,
 };
 
@@ -14,14 +18,16 @@ use termflow_cache::Store;
 
 use super::{
     attempt::{Job, Produced},
-    chunked::{Chunked, Read},
+    chunked::Chunked,
+    host::Lease,
+    locked,
     recipe::Artifacts,
-    worker::Worker,
+    spread::spread,
 };
 use crate::{
     artifact::{
         Artifact, Entry, StoredTable, Tree,
-        chunks::{self, Content},
+        chunks::{self, Chunk, Content},
     },
     error::{Diagnostic, Result},
     pipeline::{Builtin, Task},
@@ -41,7 +47,7 @@ pub fn receive(
             Artifact::Table(table) => table.load(store)?.into(),
             Artifact::Files(tree) if input.kind == Some(InputKind::Folder) => {
                 let folder = scratch.join("in").join(&input.port);
-                *artifact = tree.copy_to(store, &folder)?.into();
+                *artifact = tree.link_to(store, &folder)?.into();
                 folder.into()
             }
             Artifact::Files(tree) => {
@@ -61,14 +67,19 @@ fn load_files(store: &Store, tree: &Tree) -> Result<(Tree, Vec<SourceFile>)> {
     Ok((tree.with_files(entries), files))
 }
 
-pub fn execute(job: &Job, builtin: &Builtin, ports: Inputs) -> Result<Produced> {
-    let store = &job.engine.store;
+pub fn execute(
+    job: &Job,
+    builtin: &Builtin,
+    ports: Inputs,
+    worker: Option<Lease>,
+) -> Result<Produced> {
+    let store = job.store;
     let line = job.line.clone();
     let context =
         Arc::new(Context::new(job.scratch.to_owned(), job.claim.checkpoints(), move |event| {
             line.event(event)
         }));
-    let mut caller = Caller { job, builtin, context, worker: None };
+    let caller = Caller { job, builtin, context, worker: worker.map(Mutex::new) };
     let Some((port, input)) = job.per_document() else {
         let outputs = caller.call(ports)?;
         return Ok(Produced { outputs, device: caller.finish()?, ..Produced::default() });
@@ -81,27 +92,34 @@ pub fn execute(job: &Job, builtin: &Builtin, ports: Inputs) -> Result<Produced> 
         .find(|input| input.per_document)
         .and_then(|input| input.kind.as_ref());
     let cut = chunks::cut(store, input, |file| job.task.document_of(file))?;
-    let (mut chunked, mut done) = (Chunked::new(job), 0);
-    for chunk in cut.chunks {
-        let mut chunk = chunk?;
-        job.line.documents(done, cut.documents);
-        done += chunk.documents.len();
-        let Some(position) = chunked.look_up(&chunk)? else { continue };
-        let data: Data = match (&mut chunk.content, declared) {
+    let (chunked, done) = (Chunked::new(job), AtomicUsize::new(0));
+    let compute = |position: usize, chunk: &Chunk| {
+        let Some(mut missing) = chunked.look_up(position, chunk)? else { return Ok(()) };
+        let data: Data = match (&chunk.content, declared) {
             (Content::Rows(table), Some(InputKind::Table(fields))) => {
                 project(table, fields)?.into()
             }
             (Content::Rows(table), _) => table.clone().into(),
             (Content::Files(tree), _) => {
-                let files;
-                (*tree, files) = load_files(store, tree)?;
+                let (read, files) = load_files(store, tree)?;
+                missing.read_as(read)?;
                 files.into()
             }
         };
         let clock = Instant::now();
         let outputs = caller.call(ports.clone().with(port, data))?;
-        chunked.fill(position, Read::of(&chunk)?, outputs, clock.elapsed())?;
-    }
+        chunked.fill(missing, outputs, clock.elapsed())
+    };
+    // A worker takes one chunk at a time, and a second thread has the next one ready for it.
+    let threads = if caller.worker.is_some() { 2 } else { job.host.machine.cores as usize };
+    job.line.documents(0, cut.documents);
+    spread(job, threads, cut.chunks, |position, chunk| {
+        let chunk = chunk?;
+        compute(position, &chunk)?;
+        let more = chunk.documents.len();
+        job.line.documents(done.fetch_add(more, Ordering::Relaxed) + more, cut.documents);
+        Ok(())
+    })?;
     let device = caller.finish()?;
     let mut produced = Produced { device, ..chunked.finish(cut.documents)? };
     for port in &builtin.signature.outputs {
@@ -130,23 +148,21 @@ struct Caller<'a> {
     job: &'a Job<'a>,
     builtin: &'a Builtin,
     context: Arc<Context>,
-    /// Started at the first call: if every chunk is cached, none is needed.
-    worker: Option<Worker<'a>>,
+    worker: Option<Mutex<Lease>>,
 }
 
 impl Caller<'_> {
-    fn call(&mut self, inputs: Inputs) -> Result<Artifacts> {
-        let mut outputs = match &mut self.worker {
-            _ if !self.builtin.signature.in_worker => self.call_here(inputs)?,
-            Some(worker) => worker.call(&inputs)?,
-            none => none.insert(Worker::start(self.job, self.builtin)?).call(&inputs)?,
+    fn call(&self, inputs: Inputs) -> Result<Artifacts> {
+        let mut outputs = match &self.worker {
+            Some(worker) => locked(worker).call(self.job, self.builtin, &inputs)?,
+            None => self.call_here(inputs)?,
         };
-        let store = &self.job.engine.store;
+        let store = self.job.store;
         let mut stored = Artifacts::new();
         for port in &self.builtin.signature.outputs {
             let artifact = match (outputs.0.remove(port.name), &port.kind) {
                 (Some(Data::Folder(folder)), OutputKind::Folder) => {
-                    Tree::store_folder(store, &folder)?.into()
+                    Tree::take_folder(store, &folder, self.job.scratch)?.into()
                 }
                 (Some(Data::Bytes(bytes)), OutputKind::File) => {
                     Tree::file(Entry::stored(port.name.to_owned(), store.put(&bytes)?, 0)).into()
@@ -186,8 +202,8 @@ impl Caller<'_> {
             .map_err(|_| self.job.timed_out())?
     }
 
-    /// Ends the worker, if there is one, and names its device.
+    /// Frees the worker, if there is one, and names its device.
     fn finish(self) -> Result<Option<String>> {
-        self.worker.map(Worker::finish).transpose()
+        self.worker.map_or(Ok(None), |worker| locked(&worker).finish(self.job))
     }
 }

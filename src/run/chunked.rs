@@ -1,16 +1,17 @@
 //! The results of a per-document task's chunks, each cached under a key of its own.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, sync::Mutex, time::Duration};
 
 use termflow_cache::Digest;
 
 use super::{
     attempt::{Job, Produced},
+    locked,
     recipe::{self, Artifacts},
 };
 use crate::{
     artifact::{
-        Artifact, Entry, StoredTable, Tree,
+        Artifact, Entry, Fingerprint, StoredTable, Tree,
         chunks::{Chunk, Content},
     },
     error::{Diagnostic, Error, Result, count},
@@ -18,60 +19,80 @@ use crate::{
 
 pub struct Chunked<'a> {
     job: &'a Job<'a>,
-    /// One for each chunk so far; `None` until it is computed.
-    results: Vec<Option<(Digest, Artifacts)>>,
+    done: Mutex<Done>,
+}
+
+#[derive(Default)]
+struct Done {
+    /// By the chunks' positions.
+    results: BTreeMap<usize, (Digest, Artifacts)>,
     files_read: Vec<Entry>,
     computed_documents: usize,
 }
 
+/// A chunk that is not cached.
+pub struct Missing {
+    position: usize,
+    fingerprint: Fingerprint,
+    files: Vec<Entry>,
+    documents: usize,
+}
+
+impl Missing {
+    /// Takes note of what was really read: a user's file may have changed since the plan.
+    pub fn read_as(&mut self, tree: Tree) -> Result<()> {
+        self.fingerprint = Fingerprint::Files(tree.digest()?);
+        self.files = tree.files;
+        Ok(())
+    }
+}
+
 impl<'a> Chunked<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
-        Self { job, results: Vec::new(), files_read: Vec::new(), computed_documents: 0 }
+        Self { job, done: Mutex::default() }
     }
 
-    /// Takes the next chunk. If it is not cached, returns the position to [`Chunked::fill`].
-    pub fn look_up(&mut self, chunk: &Chunk) -> Result<Option<usize>> {
-        let key = self.job.recipe.chunk_key(chunk.content.fingerprint()?)?;
-        let cached: Option<Artifacts> =
-            if self.job.forced { None } else { self.job.engine.store.get(key)? };
-        let missing = cached.is_none().then_some(self.results.len());
-        if let (Content::Files(tree), None) = (&chunk.content, missing) {
-            self.files_read.extend(tree.files.iter().cloned());
+    /// Takes a chunk's result from the cache, or else returns what to [`Chunked::fill`].
+    pub fn look_up(&self, position: usize, chunk: &Chunk) -> Result<Option<Missing>> {
+        let fingerprint = chunk.content.fingerprint()?;
+        let key = self.job.recipe.chunk_key(fingerprint.clone())?;
+        let cached = if self.job.forced { None } else { self.job.store.get(key)? };
+        let Some(outputs) = cached else {
+            let documents = chunk.documents.len();
+            return Ok(Some(Missing { position, fingerprint, files: Vec::new(), documents }));
+        };
+        let mut done = locked(&self.done);
+        if let Content::Files(tree) = &chunk.content {
+            done.files_read.extend(tree.files.iter().cloned());
         }
-        self.results.push(cached.map(|outputs| (key, outputs)));
-        Ok(missing)
+        done.results.insert(position, (key, outputs));
+        Ok(None)
     }
 
     /// Stores a chunk's result, under the key of what was really read.
-    pub fn fill(
-        &mut self,
-        position: usize,
-        read: Read,
-        outputs: Artifacts,
-        work: Duration,
-    ) -> Result<()> {
-        let key = self.job.recipe.chunk_key(read.fingerprint)?;
-        self.job.engine.store.publish(
+    pub fn fill(&self, chunk: Missing, outputs: Artifacts, work: Duration) -> Result<()> {
+        let key = self.job.recipe.chunk_key(chunk.fingerprint)?;
+        self.job.store.publish(
             key,
             &outputs,
             &recipe::links(&outputs),
             recipe::durability(work),
         )?;
-        self.results[position] = Some((key, outputs));
-        self.files_read.extend(read.files);
-        self.computed_documents += read.documents;
+        let mut done = locked(&self.done);
+        done.results.insert(chunk.position, (key, outputs));
+        done.files_read.extend(chunk.files);
+        done.computed_documents += chunk.documents;
         Ok(())
     }
 
     /// Each output's chunks, one after another.
     pub fn finish(self, documents: usize) -> Result<Produced> {
-        let store = &self.job.engine.store;
-        let (chunks, results): (Vec<Digest>, Vec<Artifacts>) =
-            self.results.into_iter().flatten().unzip();
-        if self.computed_documents < documents {
+        let (store, done) = (self.job.store, std::mem::take(&mut *locked(&self.done)));
+        let (chunks, results): (Vec<Digest>, Vec<Artifacts>) = done.results.into_values().unzip();
+        if done.computed_documents < documents {
             self.job.line.note(format!(
                 "computed {} of {}",
-                self.computed_documents,
+                done.computed_documents,
                 count(documents, "document")
             ));
         }
@@ -111,26 +132,7 @@ impl<'a> Chunked<'a> {
             outputs.insert(output.name.clone(), whole);
         }
         let source = self.job.per_document().and_then(|(_, input)| input.tree().ok());
-        let files_read = source.map(|tree| tree.with_files(self.files_read).into());
+        let files_read = source.map(|tree| tree.with_files(done.files_read).into());
         Ok(Produced { outputs, device: None, chunks, files_read })
-    }
-}
-
-/// What a chunk held when it was read: a user's file may have changed since the plan.
-pub struct Read {
-    fingerprint: crate::artifact::Fingerprint,
-    files: Vec<Entry>,
-    documents: usize,
-}
-
-impl Read {
-    pub fn of(chunk: &Chunk) -> Result<Self> {
-        let files =
-            if let Content::Files(tree) = &chunk.content { tree.files.clone() } else { Vec::new() };
-        Ok(Self {
-            fingerprint: chunk.content.fingerprint()?,
-            files,
-            documents: chunk.documents.len(),
-        })
     }
 }

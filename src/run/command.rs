@@ -17,7 +17,7 @@ use termflow_table::{Format, read_parquet};
 use super::{
     attempt::{Job, Produced},
     each,
-    process::{Process, SHELL, with_log},
+    process::{SHELL, with_log},
     recipe::Artifacts,
 };
 use crate::{
@@ -87,7 +87,7 @@ pub fn execute(job: &Job, command: &Command, paths: Paths) -> Result<Produced> {
     let mut outputs = Artifacts::new();
     for (name, written) in call(job, command, paths)? {
         let artifact = match written {
-            Written::Table(table) => StoredTable::store(&job.engine.store, &table)?.into(),
+            Written::Table(table) => StoredTable::store(job.store, &table)?.into(),
             Written::Files(tree) => tree.into(),
         };
         outputs.insert(name, artifact);
@@ -119,22 +119,26 @@ pub fn call(job: &Job, command: &Command, mut paths: Paths) -> Result<BTreeMap<S
     let mut shell = shell(&command.script, command, job.scratch);
     shell
         .env("TMPDIR", job.scratch)
-        .envs(job.grant.variables())
+        .envs(job.share.variables())
         .envs(declared(command))
         .envs(paths);
-    Process::start(job, shell, true)?.wait("the command")?;
+    let (log, log_path) = (job.claim.create_log()?, job.claim.log_path());
+    shell.stdout(log.try_clone().at(log_path)?).stderr(log);
+    let mut process = job.host.groups.start(shell)?;
+    let mut watchdog = process.watch(job.deadline);
+    let ended = process.wait(job, &mut watchdog, "the command");
+    ended.map_err(|failure| with_log(failure, log_path))?;
+    if fs::metadata(log_path).is_ok_and(|log| log.len() == 0) {
+        fs::remove_file(log_path).at(log_path)?;
+    }
 
-    let store = &job.engine.store;
+    let store = job.store;
     let collect = |(name, &spec): (&String, &OutputSpec)| {
         let path = output_path(name, spec);
         if if spec == OutputSpec::Dir { !path.is_dir() } else { !path.is_file() } {
             let failure =
                 Diagnostic::system(format!("the command did not write its output `{name}`"));
-            return Err(with_log(
-                failure.hint(format!("write it to \"${name}\"")),
-                job.claim.log_path(),
-            )
-            .into());
+            return Err(with_log(failure.hint(format!("write it to \"${name}\"")), log_path).into());
         }
         let written = match spec {
             OutputSpec::File => {

@@ -14,7 +14,7 @@ use termflow_table::{Format, cell_texts, write_table};
 
 use super::{
     attempt::{Job, Produced},
-    chunked::{Chunked, Read},
+    chunked::Chunked,
     command::{self, Paths, Written},
     recipe::Artifacts,
 };
@@ -37,28 +37,28 @@ pub fn execute(
     port: &str,
     input: &Artifact,
 ) -> Result<Produced> {
-    let store = &job.engine.store;
+    let store = job.store;
     let cut = chunks::cut(store, input, |file| Some(file.to_owned()))?;
-    let (mut chunked, mut changed, mut places, mut seen) =
+    let (chunked, mut changed, mut places, mut seen) =
         (Chunked::new(job), Vec::new(), Places::new(), HashSet::new());
     let folder = command::input_folder(job.scratch, port);
-    let mut changed_rows = cut.chunks.filter_map(|chunk| {
+    let mut changed_rows = cut.chunks.enumerate().filter_map(|(position, chunk)| {
         let take = || {
-            let mut chunk = chunk?;
+            let chunk = chunk?;
             if let Some(id) = chunk.documents.iter().find(|id| !seen.insert((*id).clone())) {
                 let error = Diagnostic::input(format!(
                     "the rows of document `{id}` are not next to each other"
                 ));
                 return Err(error.hint("in a `sql` stage, sort by `doc`, or make it unique if two sources share an id").into());
             }
-            let Some(position) = chunked.look_up(&chunk)? else { return Ok(None) };
-            if let Content::Files(tree) = &mut chunk.content {
-                *tree = tree.copy_to(store, &folder)?;
+            let Some(mut missing) = chunked.look_up(position, &chunk)? else { return Ok(None) };
+            if let Content::Files(tree) = &chunk.content {
+                missing.read_as(tree.copy_to(store, &folder)?)?;
             }
             for id in &chunk.documents {
                 places.insert(id.clone(), (changed.len(), places.len()));
             }
-            changed.push((position, Read::of(&chunk)?));
+            changed.push(missing);
             Ok(if let Content::Rows(table) = chunk.content { Some(table) } else { None })
         };
         take().transpose()
@@ -109,8 +109,8 @@ pub fn execute(
             .for_each(|(outputs, part)| drop(outputs.insert(name.clone(), part)));
     }
     let work = clock.elapsed().div_f64(changed.len() as f64);
-    for ((position, read), outputs) in changed.into_iter().zip(outputs) {
-        chunked.fill(position, read, outputs, work)?;
+    for (missing, outputs) in changed.into_iter().zip(outputs) {
+        chunked.fill(missing, outputs, work)?;
     }
     chunked.finish(cut.documents)
 }

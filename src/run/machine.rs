@@ -3,12 +3,12 @@
 
 use std::{
     process::Command,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
-use super::worker;
+use super::{locked, worker};
 use crate::pipeline::Task;
 
 /// A card is shared in thousandths.
@@ -17,7 +17,7 @@ const WHOLE_CARD: u32 = 1000;
 pub struct Machine {
     cpus: Counted,
     /// Threads beyond the real cores would only slow a task down.
-    cores: u32,
+    pub cores: u32,
     /// In MiB. Like the GPUs, it is looked up only when a task asks for it.
     memory: OnceLock<Counted>,
     gpus: OnceLock<Arc<Gpus>>,
@@ -34,11 +34,33 @@ struct Gpus {
     released: Notify,
 }
 
-/// A task's share, until it is dropped.
+/// What a task may use.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Share {
+    pub threads: u32,
+    pub cards: Vec<String>,
+    /// Of each card.
+    thousandths: u32,
+    pub memory: Option<u64>,
+}
+
+/// A task's share, until it is released or dropped.
 pub struct Grant {
-    threads: u32,
-    cards: Option<Cards>,
+    pub share: Share,
+    held: Mutex<Option<Held>>,
+}
+
+struct Held {
+    _cards: Option<Cards>,
     _permits: [Option<OwnedSemaphorePermit>; 2],
+}
+
+/// The cards that a task asks for, where there are any.
+pub fn wanted_gpus(task: &Task) -> f64 {
+    match task.in_worker() {
+        true if worker::tuned_worker().is_none() => 0.0,
+        neural => task.resources.gpus.unwrap_or(if neural { 1.0 } else { 0.0 }),
+    }
 }
 
 struct Cards {
@@ -70,10 +92,7 @@ impl Machine {
 
     /// Everyone takes GPUs, then memory, then cores, so nobody waits for what a waiter holds.
     pub async fn grant(&self, task: &Task) -> Grant {
-        let wanted = match task.in_worker() {
-            true if worker::tuned_worker().is_none() => 0.0,
-            neural => task.resources.gpus.unwrap_or(if neural { 1.0 } else { 0.0 }),
-        };
+        let wanted = wanted_gpus(task);
         let gpus = (wanted > 0.0)
             .then(|| self.gpus.get_or_init(Gpus::find))
             .filter(|gpus| !gpus.ids.is_empty());
@@ -92,11 +111,19 @@ impl Machine {
         };
         let default = if task.in_worker() && cards.is_none() { self.cores } else { 1 };
         let cpus = task.resources.cpus.map_or(default, u32::from).min(self.cpus.total);
-        Grant {
+        let share = Share {
             threads: cpus.min(self.cores),
-            cards,
-            _permits: [memory, self.cpus.take(cpus).await],
-        }
+            cards: cards.iter().flat_map(Cards::ids).collect(),
+            thousandths: cards.as_ref().map_or(0, |cards| cards.share),
+            memory: task.resources.memory.map(|size| size.0),
+        };
+        let held = Held { _cards: cards, _permits: [memory, self.cpus.take(cpus).await] };
+        Grant { share, held: Mutex::new(Some(held)) }
+    }
+
+    /// A core that no task has or waits for.
+    pub fn spare_core(&self) -> Option<OwnedSemaphorePermit> {
+        self.cpus.free.clone().try_acquire_owned().ok()
     }
 }
 
@@ -153,7 +180,7 @@ impl Gpus {
 
     /// The emptiest cards first, so that tasks share one only when they must.
     fn try_take(&self, number: usize, share: u32) -> Option<Vec<usize>> {
-        let mut free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut free = locked(&self.free);
         let mut cards: Vec<usize> = (0..free.len()).filter(|&card| free[card] >= share).collect();
         cards.sort_by_key(|&card| std::cmp::Reverse(free[card]));
         let taken = cards.get(..number)?;
@@ -162,23 +189,32 @@ impl Gpus {
     }
 }
 
+impl Cards {
+    fn ids(&self) -> impl Iterator<Item = String> {
+        self.taken.iter().map(|&card| self.gpus.ids[card].clone())
+    }
+}
+
 impl Drop for Cards {
     fn drop(&mut self) {
-        let mut free = self.gpus.free.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut free = locked(&self.gpus.free);
         self.taken.iter().for_each(|&card| free[card] += self.share);
         self.gpus.released.notify_waiters();
     }
 }
 
 impl Grant {
+    /// Lets the next task start.
+    pub fn release(&self) {
+        locked(&self.held).take();
+    }
+}
+
+impl Share {
     /// Tells a child process what is its to use.
     pub fn variables(&self) -> [(&'static str, String); 4] {
-        let ids = self
-            .cards
-            .iter()
-            .flat_map(|cards| cards.taken.iter().map(|&card| cards.gpus.ids[card].as_str()));
         let threads = |name| (name, self.threads.to_string());
-        let cards = ("CUDA_VISIBLE_DEVICES", ids.collect::<Vec<_>>().join(","));
+        let cards = ("CUDA_VISIBLE_DEVICES", self.cards.join(","));
         [threads("TERMFLOW_CPUS"), threads("OMP_NUM_THREADS"), threads("RAYON_NUM_THREADS"), cards]
     }
 }

@@ -8,18 +8,20 @@ mod each;
 mod explain;
 mod export;
 mod gather;
+mod host;
 mod machine;
 mod process;
 mod progress;
 mod recipe;
 mod scheduler;
+mod spread;
 mod task;
 mod worker;
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     path::PathBuf,
-    sync::Arc,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Instant,
 };
 
@@ -32,7 +34,7 @@ use crate::{
     artifact::{Artifact, StoredTable},
     error::{At, Error, Result},
     history::{Ending, History, Latest, RunLog, State, Status},
-    pipeline::{Action, Member, Origin, Part, Plan, Setting, TaskIndex},
+    pipeline::{Action, Member, Origin, Part, Plan, Setting, Task, TaskIndex},
     sources::{Network, Resolver, Stamps, without_secrets},
 };
 
@@ -86,8 +88,7 @@ pub struct Engine {
     stamps: Stamps,
     /// What each `version` command printed.
     versions: HashMap<command::VersionCall, String>,
-    machine: machine::Machine,
-    groups: process::Groups,
+    host: host::Host,
 }
 
 pub struct Report {
@@ -109,8 +110,7 @@ pub fn run(store: Store, plan: Plan, options: Options) -> Result<Report> {
             options.mode == Mode::Run,
             needed.filter(|task| !task.is_export()).count(),
         ),
-        machine: machine::Machine::new(options.jobs),
-        groups: process::Groups::default(),
+        host: host::Host::new(options.jobs),
         store,
         plan,
         options,
@@ -118,7 +118,10 @@ pub fn run(store: Store, plan: Plan, options: Options) -> Result<Report> {
         stamps,
     });
 
-    let (pass, sources) = engine.passes()?;
+    engine.host.start_workers(&engine.store, engine.likely_to_run());
+    let passes = engine.passes();
+    engine.host.close();
+    let (pass, sources) = passes?;
     engine.reporter.finish();
     let history = History::of(&engine.store, engine.plan.path())?;
     let mut log = engine.log(&pass, started, history.pipeline.clone())?;
@@ -139,7 +142,23 @@ pub fn run(store: Store, plan: Plan, options: Options) -> Result<Report> {
     Ok(Report { engine, outcomes: pass.outcomes, log })
 }
 
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Engine {
+    /// A guess that needs no keys, and so no sources.
+    fn likely_to_run(&self) -> impl Iterator<Item = &Task> {
+        let Options { mode, needed, forced, .. } = &self.options;
+        let likely = move |(index, task): &(TaskIndex, &Task)| {
+            *mode == Mode::Run
+                && needed[*index]
+                && task.in_worker()
+                && (forced.contains(index) || !self.state.tasks.contains_key(&task.id))
+        };
+        self.plan.tasks.iter().enumerate().filter(likely).map(|(_, task)| task)
+    }
+
     /// A damaged object is removed when it is read, which turns the record of whatever made it into
     /// a miss. So healing is one more pass over the plan, in which all else is a hit.
     fn passes(self: &Arc<Self>) -> Result<(scheduler::Pass, Vec<Digest>)> {

@@ -6,26 +6,26 @@
 
 use std::{
     collections::HashSet,
-    fs::{self, File},
+    fs::File,
     io::{Read, Seek, SeekFrom},
     os::unix::process::{CommandExt, ExitStatusExt},
     path::Path,
     process::{Child, Command, Stdio},
-    sync::{Mutex, MutexGuard, PoisonError, mpsc},
+    sync::{Arc, Mutex, mpsc},
     thread::{self, JoinHandle},
     time::Instant,
 };
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::attempt::Job;
+use super::{attempt::Job, locked};
 use crate::error::{At, Diagnostic, Result};
 
 pub const SHELL: &str = "/bin/sh";
 const SHOWN_LOG_LINES: usize = 20;
 
-#[derive(Default)]
-pub struct Groups(Mutex<Pool>);
+#[derive(Default, Clone)]
+pub struct Groups(Arc<Mutex<Pool>>);
 
 #[derive(Default)]
 struct Pool {
@@ -36,12 +36,20 @@ struct Pool {
 }
 
 impl Groups {
-    fn pool(&self) -> MutexGuard<'_, Pool> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn start(&self, mut command: Command) -> Result<Process> {
+        let guard = self.guard().at(SHELL.as_ref())?;
+        let group = Pid::from_child(&guard);
+        match command.process_group(group.as_raw_pid()).spawn() {
+            Ok(child) => Ok(Process { child, group, guard: Some(guard), groups: self.clone() }),
+            Err(error) => {
+                locked(&self.0).idle.push(guard);
+                Err(error).at(command.get_program().as_ref())
+            }
+        }
     }
 
     fn guard(&self) -> std::io::Result<Child> {
-        let mut pool = self.pool();
+        let mut pool = locked(&self.0);
         if pool.closed {
             return Err(std::io::ErrorKind::Interrupted.into());
         }
@@ -58,9 +66,10 @@ impl Groups {
 
     /// Kills every child now, and lets no more start.
     pub fn close(&self) {
-        let mut pool = self.pool();
+        let mut pool = locked(&self.0);
         pool.closed = true;
         pool.all.drain().for_each(kill);
+        pool.idle.drain(..).for_each(|mut guard| drop(guard.wait()));
     }
 }
 
@@ -69,30 +78,21 @@ fn kill(group: Pid) {
     let _ = kill_process_group(group, Signal::KILL);
 }
 
-pub struct Process<'a> {
-    job: &'a Job<'a>,
+pub struct Process {
     pub child: Child,
+    group: Pid,
     /// `None` once it is back in the pool.
     guard: Option<Child>,
-    /// Dropping the sender ends the thread, which tells whether it had to kill.
-    watchdog: Option<(mpsc::Sender<()>, JoinHandle<bool>)>,
+    groups: Groups,
 }
 
-impl<'a> Process<'a> {
-    /// Standard error goes to the task's log, and standard output too if `log_output`.
-    pub fn start(job: &'a Job<'a>, mut command: Command, log_output: bool) -> Result<Self> {
-        let log = job.claim.create_log()?;
-        if log_output {
-            command.stdout(log.try_clone().at(job.claim.log_path())?);
-        }
-        let guard = job.engine.groups.guard().at(SHELL.as_ref())?;
-        let group = Pid::from_child(&guard);
-        let child = command
-            .stderr(log)
-            .process_group(group.as_raw_pid())
-            .spawn()
-            .at(command.get_program().as_ref())?;
-        let watchdog = job.deadline.map(|deadline| {
+/// Kills a process at a deadline. Dropping the sender ends the thread, which tells whether it did.
+pub struct Watchdog(Option<(mpsc::Sender<()>, JoinHandle<bool>)>);
+
+impl Process {
+    pub fn watch(&self, deadline: Option<Instant>) -> Watchdog {
+        let group = self.group;
+        Watchdog(deadline.map(|deadline| {
             let (sender, receiver) = mpsc::channel();
             let watch = move || {
                 let late = receiver
@@ -104,48 +104,48 @@ impl<'a> Process<'a> {
                 late
             };
             (sender, thread::spawn(watch))
-        });
-        Ok(Self { job, child, guard: Some(guard), watchdog })
+        }))
     }
 
     /// `who` names the process in an error.
-    pub fn wait(&mut self, who: &str) -> Result<()> {
+    pub fn wait(
+        &mut self,
+        job: &Job,
+        watchdog: &mut Watchdog,
+        who: &str,
+    ) -> Result<(), Diagnostic> {
         let status = self.child.wait().map_err(Diagnostic::system)?;
-        let log = self.job.claim.log_path();
-        let failure = match (self.stop_watchdog(), status.code(), status.signal()) {
-            (true, ..) => self.job.timed_out(),
+        match (watchdog.stop(), status.code(), status.signal()) {
+            (true, ..) => Err(job.timed_out()),
             (_, Some(0), _) => {
-                self.job.engine.groups.pool().idle.extend(self.guard.take());
-                if fs::metadata(log).is_ok_and(|log| log.len() == 0) {
-                    fs::remove_file(log).at(log)?;
-                }
-                return Ok(());
+                locked(&self.groups.0).idle.extend(self.guard.take());
+                Ok(())
             }
-            (_, Some(137), _) | (_, _, Some(9)) => Diagnostic::system(format!(
+            (_, Some(137), _) | (_, _, Some(9)) => Err(Diagnostic::system(format!(
                 "{who} was killed, perhaps for lack of memory"
             ))
-            .hint("reserve `memory` under `resources`, lower -j or the batch size, and run again"),
-            _ => Diagnostic::system(format!("{who} ended with {status}")),
-        };
-        Err(with_log(failure, log).into())
+            .hint("reserve `memory` under `resources`, lower -j or the batch size, and run again")),
+            _ => Err(Diagnostic::system(format!("{who} ended with {status}"))),
+        }
     }
+}
 
-    fn stop_watchdog(&mut self) -> bool {
-        self.watchdog.take().is_some_and(|(sender, thread)| {
+impl Watchdog {
+    /// Whether it had to kill.
+    pub fn stop(&mut self) -> bool {
+        self.0.take().is_some_and(|(sender, thread)| {
             drop(sender);
             thread.join().unwrap_or(false)
         })
     }
 }
 
-impl Drop for Process<'_> {
+impl Drop for Process {
     /// Whatever did not end well takes its whole group with it.
     fn drop(&mut self) {
-        self.stop_watchdog();
         if let Some(mut guard) = self.guard.take() {
-            let group = Pid::from_child(&guard);
-            self.job.engine.groups.pool().all.remove(&group);
-            kill(group);
+            locked(&self.groups.0).all.remove(&self.group);
+            kill(self.group);
             let _ = (self.child.kill(), self.child.wait(), guard.wait());
         }
     }

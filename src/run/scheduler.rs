@@ -4,9 +4,10 @@
 use std::{
     collections::{HashMap, HashSet, VecDeque},
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering},
     },
+    time::Duration,
 };
 
 use termflow_cache::Digest;
@@ -17,7 +18,7 @@ use tokio::{
 };
 
 use super::{
-    Engine, Mode, Outcome, gather,
+    Engine, Mode, Outcome, gather, locked,
     task::{self, Ready},
 };
 use crate::{
@@ -29,6 +30,8 @@ use crate::{
 
 /// How many tasks may filter tables, explain themselves or export at once.
 const CHORES: usize = 4;
+/// After this long a wait, starting a worker again costs little by comparison.
+const MAX_IDLE: Duration = Duration::from_secs(30);
 
 pub struct Pass {
     pub outcomes: Vec<Option<Outcome>>,
@@ -57,6 +60,8 @@ struct Scheduler<'a> {
     waiting: Vec<usize>,
     downstream: Vec<Vec<TaskIndex>>,
     ready: VecDeque<TaskIndex>,
+    /// How many unsettled tasks could use a worker.
+    worker_tasks: usize,
     running: JoinSet<(TaskIndex, Result<Outcome>)>,
     pass: Pass,
 }
@@ -81,6 +86,7 @@ pub fn pass(
         waiting: vec![0; tasks.len()],
         downstream: vec![Vec::new(); tasks.len()],
         ready: VecDeque::new(),
+        worker_tasks: 0,
         running: JoinSet::new(),
         pass: Pass { outcomes: vec![None; tasks.len()], damaged: Vec::new(), interrupted: false },
     };
@@ -91,9 +97,10 @@ pub fn pass(
             scheduler.downstream[upstream].push(index);
         }
         scheduler.ready.extend((scheduler.waiting[index] == 0).then_some(index));
+        scheduler.worker_tasks += usize::from(task.in_worker());
     }
     let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_io()
+        .enable_all()
         .build()
         .map_err(Diagnostic::system)?;
     let pass = runtime.block_on(scheduler.run());
@@ -112,6 +119,7 @@ impl Scheduler<'_> {
                 .map_err(Diagnostic::system)
         };
         let mut signals = listen(SignalKind::interrupt())?.zip(listen(SignalKind::terminate())?);
+        let mut upkeep = tokio::time::interval(Duration::from_secs(5));
         loop {
             while let Some(index) = self.ready.pop_front() {
                 if let Some(result) = self.start(index).transpose() {
@@ -132,6 +140,7 @@ impl Scheduler<'_> {
                         self.settle(index, result);
                     }
                 },
+                _ = upkeep.tick() => self.engine.host.end_workers_idle_for(MAX_IDLE),
             }
         }
     }
@@ -203,6 +212,10 @@ impl Scheduler<'_> {
         if !task.is_export() {
             self.engine.reporter.settled();
         }
+        self.worker_tasks -= usize::from(task.in_worker());
+        if task.in_worker() && self.worker_tasks == 0 {
+            self.engine.host.end_workers_idle_for(Duration::ZERO);
+        }
         self.pass.outcomes[index] = Some(outcome);
         for &next in &self.downstream[index] {
             self.waiting[next] -= 1;
@@ -211,7 +224,7 @@ impl Scheduler<'_> {
     }
 
     fn interrupt(mut self) -> Pass {
-        self.engine.groups.close();
+        self.engine.host.close();
         self.engine.reporter.finish();
         for (index, task) in self
             .engine
@@ -272,13 +285,7 @@ impl Shared {
             return self.on_thread(chore).await;
         }
 
-        let turn = self
-            .turns
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(ready.key)
-            .or_default()
-            .clone();
+        let turn = locked(&self.turns).entry(ready.key).or_default().clone();
         let _turn = match turn.try_lock() {
             Ok(turn) => turn,
             Err(_) => {
@@ -289,7 +296,7 @@ impl Shared {
                 turn
             }
         };
-        let grant = Arc::new(engine.machine.grant(task).await);
+        let grant = Arc::new(engine.host.machine.grant(task).await);
         if self.stopping.load(Ordering::Relaxed) {
             return Ok(Outcome::new(
                 task,

@@ -1,8 +1,10 @@
 //! The engine's side of the worker call.
 
 use std::{
+    collections::BTreeMap,
     env,
-    io::{BufRead, BufReader, Lines, Write},
+    fs::{self, File},
+    io::{self, BufRead, BufReader, Lines, Write},
     path::PathBuf,
     process::{ChildStdout, Command, Stdio},
 };
@@ -11,10 +13,15 @@ use termflow_api::{
     Inputs, Outputs,
     worker::{Call, Parcels, Reply},
 };
+use termflow_cache::Store;
 
-use super::{attempt::Job, process::Process};
+use super::{
+    attempt::Job,
+    machine::Share,
+    process::{Groups, Process, Watchdog, with_log},
+};
 use crate::{
-    error::{Diagnostic, Error, Result},
+    error::{At, Diagnostic, Result},
     pipeline::Builtin,
 };
 
@@ -33,95 +40,153 @@ pub fn tuned_worker() -> Option<PathBuf> {
         .find(|worker| worker.is_file())
 }
 
-pub struct Worker<'a> {
-    job: &'a Job<'a>,
-    builtin: &'a Builtin,
-    process: Process<'a>,
+pub struct Worker {
+    program: PathBuf,
+    process: Process,
     replies: Lines<BufReader<ChildStdout>>,
-    device: String,
+    /// Its standard error since its last task.
+    log: PathBuf,
+    /// What it said first, which is read when a task needs it.
+    ready: Option<Ready>,
+    /// Whether its present task has called it.
+    called: bool,
 }
 
-impl<'a> Worker<'a> {
-    pub fn start(job: &'a Job<'a>, builtin: &'a Builtin) -> Result<Self> {
+struct Ready {
+    device: String,
+    code: BTreeMap<String, String>,
+}
+
+impl Worker {
+    /// Returns before the worker is ready.
+    pub fn start(store: &Store, groups: &Groups, share: &Share) -> Result<Self> {
         let program =
             tuned_worker().map_or_else(env::current_exe, Ok).map_err(Diagnostic::system)?;
+        let log = store.temporary_path()?;
         let mut command = Command::new(&program);
-        command
-            .arg("worker")
-            .envs(job.grant.variables())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
-        let mut process = Process::start(job, command, false)?;
-        let stdout = process
-            .child
-            .stdout
-            .take()
-            .ok_or_else(|| Diagnostic::system("the worker has no output"))?;
-        let mut worker = Self {
-            job,
-            builtin,
-            process,
-            replies: BufReader::new(stdout).lines(),
-            device: String::new(),
-        };
-        match worker.reply()? {
-            Reply::Ready { device, code }
-                if code.get(builtin.kind.name).is_some_and(|code| code == builtin.kind.code) =>
-            {
-                job.line.note(format!("on {device}"));
-                Ok(Self { device, ..worker })
-            }
-            _ => Err(Diagnostic::input(format!(
-                "`{}` was built from other code than this termflow",
-                program.display()
-            ))
-            .hint("rebuild it with `stages/torch/install`, or do without it: TERMFLOW_WORKER=flex")
-            .into()),
-        }
+        command.arg("worker").envs(share.variables()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.stderr(File::options().append(true).create_new(true).open(&log).at(&log)?);
+        let mut process = groups.start(command)?;
+        let stdout = process.child.stdout.take();
+        let stdout = stdout.ok_or_else(|| Diagnostic::system("the worker has no output"))?;
+        let replies = BufReader::new(stdout).lines();
+        Ok(Self { program, process, replies, log, ready: None, called: false })
     }
 
-    pub fn call(&mut self, inputs: &Inputs) -> Result<Outputs> {
-        let call = Call {
-            stage: self.builtin.kind.name.to_owned(),
-            parameters: self.builtin.parameters.clone(),
-            inputs: Parcels::pack(inputs, self.job.scratch, "input")?,
-            scratch: self.job.scratch.to_owned(),
-            checkpoints: self.job.claim.checkpoints(),
+    pub fn is_alive(&mut self) -> bool {
+        matches!(self.process.child.try_wait(), Ok(None))
+    }
+
+    /// After an error, the worker is not to be used again.
+    pub fn call(
+        &mut self,
+        job: &Job,
+        builtin: &Builtin,
+        inputs: &Inputs,
+    ) -> Result<Outputs, Diagnostic> {
+        let mut watchdog = self.process.watch(job.deadline);
+        let outputs = match self.converse(job, builtin, inputs).transpose() {
+            None => return Err(self.ended(job, &mut watchdog)),
+            _ if watchdog.stop() => Err(job.timed_out()),
+            Some(outputs) => outputs,
         };
-        let line = serde_json::to_string(&call).map_err(Diagnostic::system)?;
-        if self.process.child.stdin.as_mut().is_none_or(|stdin| writeln!(stdin, "{line}").is_err())
+        // The failure matters more than a log that could not be saved.
+        outputs.inspect_err(|_| drop(self.save_log(job)))
+    }
+
+    /// `None` if the worker ended.
+    fn converse(
+        &mut self,
+        job: &Job,
+        builtin: &Builtin,
+        inputs: &Inputs,
+    ) -> Result<Option<Outputs>, Diagnostic> {
+        let call = Call {
+            stage: builtin.kind.name.to_owned(),
+            parameters: builtin.parameters.clone(),
+            inputs: Parcels::pack(inputs, job.scratch, "input")?,
+            scratch: job.scratch.to_owned(),
+            checkpoints: job.claim.checkpoints(),
+        };
+        if self.ready.is_none()
+            && let Some(Reply::Ready { device, code }) = self.reply()
         {
-            return Err(self.ended());
+            self.ready = Some(Ready { device, code });
         }
-        loop {
-            match self.reply()? {
-                Reply::Event(event) => self.job.line.event(event),
-                Reply::Finished(outputs) => return Ok(outputs?.unpack()?),
+        let Some(Ready { device, code }) = &self.ready else { return Ok(None) };
+        if code.get(builtin.kind.name).is_none_or(|code| code != builtin.kind.code) {
+            let program = self.program.display();
+            return Err(Diagnostic::input(format!(
+                "`{program}` was built from other code than this termflow"
+            ))
+            .hint(
+                "rebuild it with `stages/torch/install`, or do without it: TERMFLOW_WORKER=flex",
+            ));
+        }
+        if !std::mem::replace(&mut self.called, true) {
+            job.line.note(format!("on {device}"));
+        }
+        if !self.send(Some(&call))? {
+            return Ok(None);
+        }
+        while let Some(reply) = self.reply() {
+            match reply {
+                Reply::Event(event) => job.line.event(event),
+                Reply::Finished(outputs) => return outputs?.unpack().map(Some),
                 Reply::Ready { .. } => {}
             }
         }
+        Ok(None)
     }
 
-    fn reply(&mut self) -> Result<Reply> {
+    /// Whether the worker still listens.
+    fn send(&mut self, call: Option<&Call>) -> Result<bool, Diagnostic> {
+        let line = serde_json::to_string(&call).map_err(Diagnostic::system)?;
+        let stdin = self.process.child.stdin.as_mut();
+        Ok(stdin.is_some_and(|stdin| writeln!(stdin, "{line}").is_ok()))
+    }
+
+    fn reply(&mut self) -> Option<Reply> {
         // Native libraries sometimes print to standard output.
-        let reply = self
-            .replies
+        self.replies
             .by_ref()
             .map_while(Result::ok)
-            .find_map(|line| serde_json::from_str(&line).ok());
-        reply.ok_or_else(|| self.ended())
+            .find_map(|line| serde_json::from_str(&line).ok())
     }
 
-    fn ended(&mut self) -> Error {
-        self.process
-            .wait("the worker")
-            .err()
-            .unwrap_or_else(|| Diagnostic::system("the worker ended without a result").into())
+    fn ended(&mut self, job: &Job, watchdog: &mut Watchdog) -> Diagnostic {
+        let failure = self.process.wait(job, watchdog, "the worker").err();
+        let failure =
+            failure.unwrap_or_else(|| Diagnostic::system("the worker ended without a result"));
+        match self.save_log(job) {
+            Ok(()) => with_log(failure, job.claim.log_path()),
+            Err(_) => failure,
+        }
     }
 
-    /// Returns the device that it ran on.
-    pub fn finish(mut self) -> Result<String> {
-        self.process.wait("the worker")?;
-        Ok(self.device)
+    /// Moves what it has printed to the task's log.
+    fn save_log(&self, job: &Job) -> Result<()> {
+        let mut printed = File::options().read(true).write(true).open(&self.log).at(&self.log)?;
+        if printed.metadata().at(&self.log)?.len() == 0 {
+            // An earlier attempt may have left one.
+            let _ = fs::remove_file(job.claim.log_path());
+            return Ok(());
+        }
+        io::copy(&mut printed, &mut job.claim.create_log()?).at(job.claim.log_path())?;
+        printed.set_len(0).at(&self.log)
+    }
+
+    /// Makes the worker forget its task. Returns the device, if the task computed anything.
+    pub fn end_task(&mut self, job: &Job) -> Result<Option<String>> {
+        if !std::mem::take(&mut self.called) {
+            return Ok(None);
+        }
+        self.send(None)?;
+        self.save_log(job)?;
+        Ok(self.ready.as_ref().map(|ready| ready.device.clone()))
+    }
+
+    pub fn is_in_a_task(&self) -> bool {
+        self.called
     }
 }

@@ -122,3 +122,21 @@ outputs: {out/loose.csv: loose}
         sandbox.assert_equals_a_cold_run();
     }
 }
+
+#[test]
+fn chunks_give_the_same_bytes_and_the_same_error_on_any_number_of_cores() {
+    let sandbox = Sandbox::new(
+        "stages: {corpus: {uses: read.bio, inputs: {files: {path: data}}}}\noutputs: {out/c.parquet: corpus}",
+    );
+    for number in 100..700 {
+        let sentence = format!("the heart/B {number}");
+        sandbox.write(&format!("data/{number}.txt"), bio(&vec![&*sentence; 1 + number % 7]));
+    }
+    let alone = sandbox.cold_copy();
+    alone.try_run(&["-j", "1"]).succeeded();
+    sandbox.try_run(&["-j", "8"]).succeeded();
+    assert!(sandbox.files("out") == alone.files("out"));
+
+    (300..700).for_each(|number| sandbox.write(&format!("data/{number}.txt"), "a\tO\nb\t?\n"));
+    sandbox.try_run(&["-j", "8"]).failed(1, &["data/300.txt:2"]);
+}

@@ -1,8 +1,9 @@
 //! The worker call: a stage runs in another process, which reads [`Call`]s from standard input and
 //! writes [`Reply`]s to standard output, one JSON object a line. Tables travel as Arrow IPC files.
 //!
-//! A worker serves one task: several calls are its chunks. The engine sets `RAYON_NUM_THREADS`,
-//! `OMP_NUM_THREADS` and `CUDA_VISIBLE_DEVICES` to the task's share of the machine.
+//! A task is one call, or one for each chunk, and then a line with `null`. A worker serves one task
+//! after another, each with a new [`Context`]. The engine sets `RAYON_NUM_THREADS`,
+//! `OMP_NUM_THREADS` and `CUDA_VISIBLE_DEVICES` to those tasks' share of the machine.
 
 use std::{
     collections::BTreeMap,
@@ -96,8 +97,12 @@ pub fn serve(stages: &[StageType], device: &str) -> Result<()> {
     send(&Reply::Ready { device: device.to_owned(), code })?;
     let mut context = None;
     for line in io::stdin().lock().lines() {
-        let call: Call =
+        let call: Option<Call> =
             serde_json::from_str(&line.map_err(Error::system)?).map_err(Error::system)?;
+        let Some(call) = call else {
+            context = None;
+            continue;
+        };
         let context = context.get_or_insert_with(|| {
             // A failed report means that the engine is gone, and the next reply ends the worker.
             Context::new(call.scratch.clone(), call.checkpoints.clone(), |event| {
