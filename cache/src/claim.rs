@@ -1,5 +1,6 @@
 use std::{
     fs::{self, File},
+    io,
     os::unix::fs::MetadataExt,
     path::PathBuf,
 };
@@ -7,6 +8,7 @@ use std::{
 use crate::{
     Digest, Result, Store,
     error::At,
+    nfs,
     store::{acquired, open_lock, remove_folder, with_parent},
 };
 
@@ -24,13 +26,21 @@ impl Store {
         let mut waiting = Some(waiting);
         loop {
             let file = open_lock(&path)?;
-            if !acquired(file.try_lock()).at(&path)? {
-                waiting.take().into_iter().for_each(|waiting| waiting());
-                file.lock().at(&path)?;
-            }
+            let mut lock = || {
+                if !acquired(file.try_lock())? {
+                    waiting.take().into_iter().for_each(|waiting| waiting());
+                    file.lock()?;
+                }
+                file.metadata()
+            };
+            let locked = match lock() {
+                Err(error) if error.kind() == io::ErrorKind::StaleNetworkFileHandle => continue,
+                locked => locked.at(&path)?.ino(),
+            };
             // The last holder unlinks the file, and a lock on an unlinked file excludes nobody.
-            let locked = file.metadata().at(&path)?.ino();
+            nfs::look_again(&path);
             if fs::metadata(&path).is_ok_and(|current| current.ino() == locked) {
+                self.look_again(key);
                 return Ok(Claim {
                     path,
                     log: self.root().join(format!("logs/{key}.log")),

@@ -55,7 +55,7 @@ impl Hashed {
         locked(&self.files).get(&file.into()).copied()
     }
 
-    fn hash(&self, path: &Path) -> Result<Object> {
+    pub fn hash(&self, path: &Path) -> Result<Object> {
         let file = File::open(path).at(path)?;
         let inode = Inode::from(&file.metadata().at(path)?);
         let object = hash_file(&file).at(path)?;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Digest, Durability, Error, Result, Store, copy_hashed,
     error::{At, if_found},
+    nfs,
     store::with_parent,
 };
 
@@ -56,19 +57,29 @@ impl Store {
         if self.contains(object) {
             return fs::remove_file(draft).at(draft);
         }
-        let path = self.object_path(object.digest);
-        with_parent(&path, || fs::rename(draft, &path))
+        nfs::put_in_place(draft, &self.object_path(object.digest))
     }
 
-    /// Where the object lies, not yet verified.
+    /// Whether reading the object can be expected to work.
+    pub(crate) fn offers(&self, object: Object) -> bool {
+        let appears = || {
+            nfs::look_again(&self.object_path(object.digest));
+            self.contains(object)
+        };
+        self.contains(object) || self.is_promised(object) || appears()
+    }
+
+    /// Where the object lies, not yet verified. One that was promised is fetched.
     pub(crate) fn locate(&self, object: Object) -> Result<PathBuf> {
-        let path = self.object_path(object.digest);
-        if self.contains(object) { Ok(path) } else { Err(self.discard(object)) }
+        if self.contains(object) || (self.offers(object) && self.fetch(object)?) {
+            return Ok(self.object_path(object.digest));
+        }
+        Err(Error::Damaged(object.digest))
     }
 
     pub fn read(&self, object: Object) -> Result<Vec<u8>> {
         let path = self.locate(object)?;
-        match if_found(fs::read(&path)).at(&path)? {
+        match if_found(nfs::read(&path)).at(&path)? {
             Some(bytes) if Object::of(&bytes) == object => Ok(bytes),
             _ => Err(self.discard(object)),
         }
@@ -89,7 +100,8 @@ impl Store {
     }
 
     pub(crate) fn discard(&self, object: Object) -> Error {
-        let path = self.object_path(object.digest);
-        if_found(fs::remove_file(&path)).at(&path).err().unwrap_or(Error::Damaged(object.digest))
+        let remove = |path: &PathBuf| if_found(fs::remove_file(path)).at(path).map(drop);
+        let paths = [self.promise_path(object), self.object_path(object.digest)];
+        paths.iter().try_for_each(remove).err().unwrap_or(Error::Damaged(object.digest))
     }
 }

@@ -6,14 +6,15 @@ use std::{
     path::{Path, PathBuf},
     sync::{
         Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicU64, Ordering},
+        atomic::{AtomicBool, AtomicU64, Ordering},
     },
 };
 
 use crate::{
-    Digest, Durability, Result,
+    Digest, Durability, Remote, Result,
     error::{At, if_found},
     link::Hashed,
+    nfs,
 };
 
 /// The stored format's version. A later format gets a folder of its own and migrates from this one.
@@ -33,13 +34,16 @@ pub struct Store {
     temporary: Mutex<Option<Temporary>>,
     next_name: AtomicU64,
     pub(crate) hashed: Hashed,
+    pub(crate) remote: Option<Remote>,
+    /// See [`Store::borrowing`].
+    pub(crate) borrows: AtomicBool,
     _lock: File,
 }
 
 /// One process's temporary folder. While the lock is held, nobody sweeps it.
 struct Temporary {
     folder: PathBuf,
-    _lock: File,
+    lock: Option<File>,
 }
 
 impl Store {
@@ -59,6 +63,8 @@ impl Store {
             temporary: Mutex::new(None),
             next_name: AtomicU64::new(0),
             hashed: Hashed::default(),
+            remote: None,
+            borrows: AtomicBool::new(false),
             _lock: file,
         })
     }
@@ -73,7 +79,7 @@ impl Store {
     }
 
     /// An unused path on the store's file system. Whatever is put there goes when this process
-    /// ends or, if it is killed, when the next one needs such a path.
+    /// ends or, if it is killed, when the next one on this machine needs such a path.
     pub fn temporary_path(&self) -> Result<PathBuf> {
         let mut temporary = locked(&self.temporary);
         let temporary = match &mut *temporary {
@@ -88,18 +94,24 @@ impl Store {
         // Keeps a sweep from seeing a folder whose owner has not locked it yet.
         let _turn = lock(&self.root.join("tmp.lock"))?;
         fs::create_dir_all(&area).at(&area)?;
+        // Another machine's lock may be local to it, or lost for a while, so a free one proves nothing.
+        let prefix = nfs::host_prefix();
         for entry in fs::read_dir(&area).at(&area)?.flatten() {
-            if open_lock(&entry.path().join("lock")).is_ok_and(|file| file.try_lock().is_ok()) {
+            if entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes())
+                && open_lock(&entry.path().join("lock")).is_ok_and(|file| file.try_lock().is_ok())
+            {
                 remove_folder(&entry.path());
             }
         }
-        let folder = tempfile::tempdir_in(&area).at(&area)?.keep();
-        Ok(Temporary { _lock: lock(&folder.join("lock"))?, folder })
+        let folder = tempfile::Builder::new().prefix(&prefix).tempdir_in(&area).at(&area)?.keep();
+        Ok(Temporary { lock: Some(lock(&folder.join("lock"))?), folder })
     }
 
     /// Removes this process's temporary files now, for exits that run no destructors.
     pub fn clean_up(&self) {
-        if let Some(temporary) = locked(&self.temporary).as_ref() {
+        if let Some(temporary) = locked(&self.temporary).as_mut() {
+            // NFS removes no folder that holds an open file.
+            temporary.lock = None;
             remove_folder(&temporary.folder);
         }
     }
@@ -112,7 +124,8 @@ impl Store {
         if durability == Durability::Synced {
             file.sync_all().at(path)?;
         }
-        with_parent(path, || fs::rename(&draft, path))?;
+        drop(file);
+        nfs::put_in_place(&draft, path)?;
         if durability == Durability::Synced { sync_parent(path) } else { Ok(()) }
     }
 }

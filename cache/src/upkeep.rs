@@ -106,12 +106,10 @@ impl Store {
             judge(file, whole)?;
         }
         for file in self.files("records") {
-            let record = file.digest().map(|key| self.load(key)).transpose()?.flatten();
+            let record = file.digest().map(|key| self.links(key)).transpose()?.flatten();
             judge(
                 file,
-                record.is_some_and(|(links, _)| {
-                    links.objects.iter().all(|object| self.contains(*object))
-                }),
+                record.is_some_and(|links| links.objects.iter().all(|object| self.offers(*object))),
             )?;
         }
         Ok(verified)
@@ -130,7 +128,11 @@ impl Store {
         files.sort_by_key(|file| Reverse(file.modified));
         let mut records = HashMap::new();
         for (key, size) in files.iter().filter_map(|file| Some((file.digest()?, file.size))) {
-            records.extend(self.load(key)?.map(|(links, _)| (key, (links, size))));
+            let Some(mut links) = self.links(key)? else { continue };
+            // An object that is only promised takes no room.
+            let promised = links.objects.iter_mut().filter(|object| !self.contains(**object));
+            promised.for_each(|object| object.size = 0);
+            records.insert(key, (links, size));
         }
 
         let mut kept = Kept { bytes: self.bytes("projects"), ..Kept::default() };
@@ -168,7 +170,8 @@ impl Store {
         };
         let records = files.into_iter().filter(|file| unkept(file, &kept.records));
         let logs = self.files("logs").into_iter().filter(|file| unkept(file, &kept.records));
-        let objects = self.files("objects").into_iter().filter(|file| unkept(file, &kept.objects));
+        let objects = self.files("objects").into_iter().chain(self.files("promised"));
+        let objects = objects.filter(|file| unkept(file, &kept.objects));
         for file in records.chain(logs).chain(objects) {
             fs::remove_file(&file.path).at(&file.path)?;
         }

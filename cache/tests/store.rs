@@ -9,7 +9,8 @@ use std::{
 };
 
 use termflow_cache::{
-    Access, Digest, Durability, Error, Links, Object, Retention, Store, hash_file,
+    Access, Credentials, Digest, Durability, Error, Links, Object, Remote, Retention, Store,
+    hash_file,
 };
 
 fn open(folder: &Path) -> Store {
@@ -162,4 +163,32 @@ fn another_file_system_gets_a_copy() {
     let store = open(folder.path());
     store.link_to(store.put(b"weights").unwrap(), &other.path().join("a/b")).unwrap();
     assert_eq!(fs::read(other.path().join("a/b")).unwrap(), b"weights");
+}
+
+#[test]
+fn a_sweep_takes_only_this_machines_scratch() {
+    let folder = tempfile::tempdir().unwrap();
+    let own = open(folder.path()).temporary_path().unwrap();
+    let foreign = folder.path().join("v1/tmp/0123456789ab-other/0");
+    [&own, &foreign].iter().for_each(|scratch| fs::create_dir_all(scratch).unwrap());
+    open(folder.path()).temporary_path().unwrap();
+    assert!(!own.exists() && foreign.exists());
+}
+
+/// Opening a remote makes no request, so none of these is ever reached.
+#[test]
+fn a_bucket_needs_credentials_and_an_endpoint_that_keeps_them_safe() {
+    let refusal = |url, more: &[(&str, &str)]| {
+        let variables = [("AWS_ENDPOINT", "https://127.0.0.1:1")].iter().chain(more);
+        let variables = variables.map(|(name, value)| (name.to_string(), value.to_string()));
+        Remote::open(url, Credentials::new(variables, false)).err().map(|refusal| refusal.message)
+    };
+    let keys = [("AWS_ACCESS_KEY_ID", "id"), ("AWS_SECRET_ACCESS_KEY", "secret")];
+    assert_eq!(refusal("s3://lab", &keys), None);
+    assert_eq!(refusal("s3://lab", &keys[..1]).unwrap(), "there are no credentials for s3://");
+    assert_eq!(refusal("gs://lab", &keys).unwrap(), "there are no credentials for gs://");
+    for endpoint in ["http://127.0.0.1:1", "https://me:word@127.0.0.1:1", "127.0.0.1:1"] {
+        let refused = refusal("s3://lab", &[keys[0], keys[1], ("AWS_ENDPOINT", endpoint)]);
+        assert_eq!(refused.unwrap(), "AWS_ENDPOINT is not a plain https:// address");
+    }
 }

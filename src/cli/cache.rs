@@ -1,12 +1,20 @@
-//! `cache stats`, `cache verify` and `cache gc`.
+//! `cache stats`, `verify`, `gc`, `push` and `pull`.
 
-use std::{process::ExitCode, time::Duration};
+use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use bytesize::ByteSize;
-use termflow_cache::{Access, Retention};
+use termflow_cache::{Access, Exchanged, Retention, Store};
 
-use super::{arguments::CacheArgument, output::print};
-use crate::error::{Result, count};
+use super::{
+    arguments::{CacheArgument, PipelineArguments},
+    output::print,
+    placement::RemoteArguments,
+};
+use crate::{
+    error::{At, Error, Result, count},
+    history::History,
+    run::{self, Mode, Options, say},
+};
 
 const DEFAULT_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 
@@ -24,6 +32,25 @@ pub enum CacheCommand {
         /// Remove results that were last used longer ago than this [default: 30d, without --max-size]
         #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
         older_than: Option<std::time::Duration>,
+    },
+    /// Upload a pipeline's latest results to a shared cache
+    Push {
+        /// [default: the one that ran last in this folder]
+        #[arg(value_hint = clap::ValueHint::FilePath)]
+        pipeline: Option<PathBuf>,
+        /// Replace what the shared cache has of them, which mends corrupt files
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        remote: RemoteArguments,
+    },
+    /// Download a pipeline's results from a shared cache, models too, for use without it
+    #[command(mut_arg("pipeline", |path| path.required(false).help("[default: everything there]")))]
+    Pull {
+        #[command(flatten)]
+        pipeline: Option<PipelineArguments>,
+        #[command(flatten)]
+        remote: RemoteArguments,
     },
 }
 
@@ -73,8 +100,54 @@ pub fn upkeep(cache: &CacheArgument, command: CacheCommand) -> Result<ExitCode> 
                 size(collected.kept_bytes)
             ))?;
         }
+        CacheCommand::Push { pipeline, force, remote } => {
+            return push(&connect(cache, &remote)?, pipeline, force);
+        }
+        CacheCommand::Pull { pipeline: None, remote } => {
+            let store = connect(cache, &remote)?;
+            let keys = store.remote().map(|remote| remote.keys()).unwrap_or_default();
+            return conclude(&store, "pulled", &store.pull(keys)?);
+        }
+        CacheCommand::Pull { pipeline: Some(pipeline), remote } => {
+            let plan = pipeline.load()?;
+            let options = Options::new(&plan, Mode::Plan, None);
+            let report = run::run(connect(cache, &remote)?, plan, options)?;
+            let store = &report.engine.store;
+            let mut pulled = store.pull(report.shareable()?)?;
+            // Finding the keys has already brought most records, so all count as pulled.
+            pulled.copied += std::mem::take(&mut pulled.present);
+            let absent = report.log.tasks.iter().filter(|task| task.key.is_none()).count();
+            if absent > 0 {
+                say(format!("no result was found for {}", count(absent, "task")));
+            }
+            return conclude(store, "pulled", &pulled);
+        }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn connect(cache: &CacheArgument, remote: &RemoteArguments) -> Result<Store> {
+    let remote = remote.require()?.on_warning(|warning| say(format!("error: {warning}")));
+    Ok(cache.open(Access::Shared)?.with_remote(remote))
+}
+
+fn push(store: &Store, pipeline: Option<PathBuf>, force: bool) -> Result<ExitCode> {
+    let history = match pipeline {
+        Some(path) => Some(History::of(store, &path)?),
+        None => History::latest_in(store, &std::env::current_dir().at(".".as_ref())?)?,
+    };
+    let state = history.map(|history| history.state()).transpose()?.unwrap_or_default();
+    if state.tasks.is_empty() {
+        return Err(Error::invalid("there is no run to push", "run a pipeline, and name its file"));
+    }
+    let keys = state.tasks.values().map(|latest| latest.key).chain(state.sources);
+    conclude(store, "pushed", &store.push(run::shareable(store, keys)?, force)?)
+}
+
+fn conclude(store: &Store, verb: &str, exchanged: &Exchanged) -> Result<ExitCode> {
+    print(run::summary(store, verb, exchanged))?;
+    let failed = exchanged.left_out > 0 || store.remote().is_some_and(|remote| remote.has_failed());
+    Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn size(bytes: u64) -> String {

@@ -7,10 +7,11 @@ use std::{
     time::Instant,
 };
 
+use serde::{Deserialize, Serialize};
 use termflow_cache::{Claim, Digest, Durability, Store};
 
 use super::{
-    Engine, builtin, command,
+    builtin, command,
     host::Host,
     machine::{Grant, Share},
     progress::TaskLine,
@@ -18,9 +19,19 @@ use super::{
 };
 use crate::{
     artifact::Artifact,
-    error::{At, Diagnostic, Result},
+    error::{At, Diagnostic, Error, Result},
     pipeline::{Action, Task},
 };
+
+/// What a task is to compute, as far as the plan knows its inputs.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Work {
+    pub recipe: Recipe,
+    pub inputs: Artifacts,
+    /// The inputs with `doc`, by which a later run counts changes.
+    pub listed: Artifacts,
+    pub forced: bool,
+}
 
 /// What an executor works with.
 pub struct Job<'a> {
@@ -69,15 +80,30 @@ impl Drop for Scratch {
 }
 
 pub fn attempt(
-    engine: &Engine,
+    store: &Store,
+    host: &Host,
     task: &Task,
-    mut inputs: Artifacts,
-    mut listed: Artifacts,
-    forced: bool,
+    work: Work,
     grant: &Grant,
     line: &Arc<TaskLine>,
 ) -> Result<Attempted> {
-    let (store, host) = (&engine.store, &engine.host);
+    match compute(store, host, task, work.clone(), grant, line) {
+        Err(difference @ Error::ChunksDiffer(_)) if !work.forced => {
+            line.note(format!("{difference}, so all are computed; fixed types would avoid that"));
+            compute(store, host, task, Work { forced: true, ..work }, grant, line)
+        }
+        attempted => attempted,
+    }
+}
+
+fn compute(
+    store: &Store,
+    host: &Host,
+    task: &Task,
+    Work { recipe, mut inputs, mut listed, forced }: Work,
+    grant: &Grant,
+    line: &Arc<TaskLine>,
+) -> Result<Attempted> {
     // A new worker loads its libraries while the inputs are received.
     let worker = host.prepare_for(store, task, &grant.share)?;
     let scratch = Scratch(store.temporary_path()?);
@@ -97,7 +123,7 @@ pub fn attempt(
             return Err(Diagnostic::system("an export has nothing to compute").into());
         }
     };
-    let mut recipe = Recipe::new(engine, task, &inputs)?;
+    let mut recipe = recipe.reading(&inputs)?;
     let mut key = recipe.key()?;
     let claim = store
         .claim(key, || line.note("waiting for another run, which computes the same result"))?;
@@ -125,7 +151,7 @@ pub fn attempt(
     let produced = execute(&job)?;
     if let Some((port, files)) = recipe.per_document.clone().zip(produced.files_read) {
         inputs.insert(port, files);
-        recipe = Recipe::new(engine, task, &inputs)?;
+        recipe = recipe.reading(&inputs)?;
         key = recipe.key()?;
     }
 

@@ -8,6 +8,7 @@ use super::{
     attempt::{Job, Produced},
     locked,
     recipe::{self, Artifacts},
+    sharing,
 };
 use crate::{
     artifact::{
@@ -15,6 +16,7 @@ use crate::{
         chunks::{Chunk, Content},
     },
     error::{Diagnostic, Error, Result, count},
+    pipeline::Action,
 };
 
 pub struct Chunked<'a> {
@@ -56,7 +58,7 @@ impl<'a> Chunked<'a> {
     pub fn look_up(&self, position: usize, chunk: &Chunk) -> Result<Option<Missing>> {
         let fingerprint = chunk.content.fingerprint()?;
         let key = self.job.recipe.chunk_key(fingerprint.clone())?;
-        let cached = if self.job.forced { None } else { self.job.store.get(key)? };
+        let cached = if self.job.forced { None } else { self.cached(key)? };
         let Some(outputs) = cached else {
             let documents = chunk.documents.len();
             return Ok(Some(Missing { position, fingerprint, files: Vec::new(), documents }));
@@ -67,6 +69,16 @@ impl<'a> Chunked<'a> {
         }
         done.results.insert(position, (key, outputs));
         Ok(None)
+    }
+
+    fn cached(&self, key: Digest) -> Result<Option<Artifacts>> {
+        let Job { store, task, .. } = self.job;
+        // A light stage computes a chunk sooner than a remote answers.
+        let is_slow = task.in_worker() || matches!(task.action, Action::Command(_));
+        match store.get(key)? {
+            None if is_slow => Ok(store.borrow(key, sharing::tables)?),
+            cached => Ok(cached),
+        }
     }
 
     /// Stores a chunk's result, under the key of what was really read.

@@ -127,7 +127,7 @@ impl Machine {
     }
 }
 
-fn mebibytes(bytes: u64) -> u32 {
+pub fn mebibytes(bytes: u64) -> u32 {
     u32::try_from(bytes.div_ceil(1 << 20)).unwrap_or(u32::MAX)
 }
 

@@ -1,6 +1,7 @@
 //! Brings a plan up to date: keys, the scheduler and the executors.
 
 mod attempt;
+mod attributes;
 mod builtin;
 mod chunked;
 mod command;
@@ -9,11 +10,14 @@ mod explain;
 mod export;
 mod gather;
 mod host;
+mod launcher;
 mod machine;
 mod process;
 mod progress;
 mod recipe;
 mod scheduler;
+mod sharing;
+mod slurm;
 mod spread;
 mod task;
 mod worker;
@@ -27,15 +31,17 @@ use std::{
 
 pub use explain::between_keys;
 pub use progress::{Reporter, say};
+pub use sharing::{shareable, summary};
+pub use slurm::{Slurm, job};
 pub use task::Outcome;
-use termflow_cache::{Digest, Store};
+use termflow_cache::{Digest, Remote, Store};
 
 use crate::{
     artifact::{Artifact, StoredTable},
     error::{At, Error, Result},
     history::{Ending, History, Latest, RunLog, State, Status},
     pipeline::{Action, Member, Origin, Part, Plan, Setting, Task, TaskIndex},
-    sources::{Network, Resolver, Stamps, without_secrets},
+    sources::{Location, Network, Resolver, Stamps, without_secrets},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -58,6 +64,12 @@ pub struct Options {
     /// Where exports go.
     pub out: PathBuf,
     pub settings: Vec<Setting>,
+    /// Where heavy tasks go.
+    pub slurm: Option<Slurm>,
+    /// A shared cache to take results from.
+    pub remote: Option<Remote>,
+    /// Whether to upload the run's results to it.
+    pub push: bool,
 }
 
 impl Options {
@@ -73,6 +85,9 @@ impl Options {
             refresh: false,
             out: plan.folder().to_owned(),
             settings: Vec::new(),
+            slurm: None,
+            remote: None,
+            push: false,
         }
     }
 }
@@ -96,10 +111,15 @@ pub struct Report {
     /// By task; `None` for one that was not needed.
     pub outcomes: Vec<Option<Outcome>>,
     pub log: RunLog,
+    /// The records of the sources that were fetched or unpacked.
+    sources: Vec<Digest>,
 }
 
-pub fn run(store: Store, plan: Plan, options: Options) -> Result<Report> {
+pub fn run(mut store: Store, plan: Plan, mut options: Options) -> Result<Report> {
     let (started, clock) = (jiff::Timestamp::now(), Instant::now());
+    if let Some(remote) = options.remote.take() {
+        store = store.with_remote(remote.on_warning(|warning| say(format!("remote {warning}"))));
+    }
     let history = History::of(&store, plan.path())?;
     let (state, stamps) = (history.state()?, Stamps::load(&history.project)?);
     let needed =
@@ -139,7 +159,11 @@ pub fn run(store: Store, plan: Plan, options: Options) -> Result<Report> {
     }
     // Stamps only save time.
     let _ = engine.stamps.save(&history.project);
-    Ok(Report { engine, outcomes: pass.outcomes, log })
+    let report = Report { engine, outcomes: pass.outcomes, log, sources };
+    if report.engine.options.mode == Mode::Run && !pass.interrupted {
+        sharing::conclude(&report)?;
+    }
+    Ok(report)
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -152,6 +176,7 @@ impl Engine {
         let Options { mode, needed, forced, .. } = &self.options;
         let likely = move |(index, task): &(TaskIndex, &Task)| {
             *mode == Mode::Run
+                && self.options.slurm.is_none()
                 && needed[*index]
                 && task.in_worker()
                 && (forced.contains(index) || !self.state.tasks.contains_key(&task.id))
@@ -218,7 +243,16 @@ impl Engine {
         }
         let mut sources = Vec::new();
         for ((source, keys), needed) in self.plan.sources.iter().zip(needed) {
-            sources.push(match needed.then(|| resolver.resolve(source)).transpose() {
+            let resolve = || match &source.location {
+                // Its digests suffice to find the results that were made from it.
+                Location::Hub { .. } => self.store.borrowing(|| resolver.resolve(source)),
+                Location::Path(path) => {
+                    attributes::refresh(path);
+                    resolver.resolve(source)
+                }
+                _ => resolver.resolve(source),
+            };
+            sources.push(match needed.then(resolve).transpose() {
                 Err(Error::Invalid(diagnostic)) => {
                     return Err(Error::Invalid(self.plan.locate(keys, diagnostic)));
                 }
@@ -326,6 +360,12 @@ fn hide_secrets(text: &str) -> String {
 }
 
 impl Report {
+    /// The keys of its results that a shared cache may hold.
+    pub fn shareable(&self) -> Result<Vec<Digest>> {
+        let tasks = self.log.tasks.iter().filter_map(|task| task.key);
+        shareable(&self.engine.store, tasks.chain(self.sources.iter().copied()))
+    }
+
     /// One output of some tasks as one table, with their axes as columns.
     pub fn gathered(&self, tasks: &[TaskIndex], output: usize) -> Result<StoredTable> {
         let plan = &self.engine.plan;

@@ -4,7 +4,7 @@ use std::{
     collections::HashSet,
     io::{self, IsTerminal, Write},
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, Instant},
@@ -13,6 +13,7 @@ use std::{
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use termflow_api::{Event, Progress};
 
+use super::locked;
 use crate::{error::Error, history::TaskLog};
 
 /// How often a log file hears from a long task.
@@ -71,12 +72,13 @@ impl Reporter {
             id: id.to_owned(),
             bar,
             pace: Mutex::new(pace),
+            notes: Mutex::default(),
         })
     }
 
     /// Says each choice once, however many tasks share it.
     pub fn chose(&self, choice: &str) {
-        if self.choices.lock().unwrap_or_else(PoisonError::into_inner).insert(choice.to_owned()) {
+        if locked(&self.choices).insert(choice.to_owned()) {
             self.line(format!("best   {choice}"));
         }
     }
@@ -111,6 +113,7 @@ pub struct TaskLine {
     id: String,
     bar: Option<ProgressBar>,
     pace: Mutex<Pace>,
+    notes: Mutex<Vec<String>>,
 }
 
 struct Pace {
@@ -123,14 +126,24 @@ struct Pace {
 
 impl TaskLine {
     pub fn note(&self, note: impl std::fmt::Display) {
-        self.reporter.line(format!("       {}: {note}", self.id));
+        self.print(&note);
+        locked(&self.notes).push(note.to_string());
+    }
+
+    /// The notes so far, which a job hands to the run that sent it.
+    pub fn notes(&self) -> Vec<String> {
+        locked(&self.notes).clone()
+    }
+
+    fn print(&self, text: impl std::fmt::Display) {
+        self.reporter.line(format!("       {}: {text}", self.id));
     }
 
     pub fn event(&self, event: Event) {
         match event {
             Event::Note(note) => self.note(note),
             Event::Progress(progress) => {
-                let mut pace = self.pace.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut pace = locked(&self.pace);
                 let progress = match &mut pace.documents {
                     Some(documents) => {
                         documents.tokens_per_second = progress.tokens_per_second;
@@ -144,7 +157,7 @@ impl TaskLine {
     }
 
     pub fn documents(&self, done: usize, all: usize) {
-        let mut pace = self.pace.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pace = locked(&self.pace);
         let progress = Progress {
             step: done as u64,
             steps: all as u64,
@@ -174,7 +187,7 @@ impl TaskLine {
             bar.set_message(parts.join(", "));
         } else if pace.printed.elapsed() >= PLAIN_INTERVAL {
             pace.printed = Instant::now();
-            self.note(parts.join(", "));
+            self.print(parts.join(", "));
         }
     }
 

@@ -74,10 +74,15 @@ impl Recipe {
         };
         recipe.per_document =
             task.inputs.iter().find(|input| input.per_document).map(|input| input.port.clone());
+        recipe.reading(inputs)
+    }
+
+    /// The same work on these inputs.
+    pub fn reading(mut self, inputs: &Artifacts) -> Result<Self> {
         for (port, artifact) in inputs {
-            recipe.inputs.insert(port.clone(), artifact.fingerprint()?);
+            self.inputs.insert(port.clone(), artifact.fingerprint()?);
         }
-        Ok(recipe)
+        Ok(self)
     }
 
     pub fn key(&self) -> Result<Digest> {

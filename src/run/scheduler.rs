@@ -1,24 +1,21 @@
 //! One pass over the plan. A task starts when those it reads from are settled; a cache hit is
-//! settled on the spot, and the rest wait for their share of the machine and run on threads.
+//! settled on the spot, and the rest go to the [`Launcher`].
 
 use std::{
-    collections::{HashMap, HashSet, VecDeque},
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering},
-    },
+    collections::{HashSet, VecDeque},
+    sync::Arc,
     time::Duration,
 };
 
 use termflow_cache::Digest;
 use tokio::{
     signal::unix::{SignalKind, signal},
-    sync::Semaphore,
-    task::{JoinSet, spawn_blocking},
+    task::JoinSet,
 };
 
 use super::{
-    Engine, Mode, Outcome, gather, locked,
+    Engine, Mode, Outcome, gather,
+    launcher::{Launcher, Members},
     task::{self, Ready},
 };
 use crate::{
@@ -28,8 +25,6 @@ use crate::{
     pipeline::{Origin, Task, TaskIndex},
 };
 
-/// How many tasks may filter tables, explain themselves or export at once.
-const CHORES: usize = 4;
 /// After this long a wait, starting a worker again costs little by comparison.
 const MAX_IDLE: Duration = Duration::from_secs(30);
 
@@ -40,19 +35,8 @@ pub struct Pass {
     pub interrupted: bool,
 }
 
-/// The artifacts of each input's parts' members.
-type Members = Vec<Vec<Vec<Artifact>>>;
-
-struct Shared {
-    engine: Arc<Engine>,
-    stopping: AtomicBool,
-    chores: Semaphore,
-    /// Tasks with equal keys take turns, so that all but the first are hits.
-    turns: Mutex<HashMap<Digest, Arc<tokio::sync::Mutex<()>>>>,
-}
-
 struct Scheduler<'a> {
-    shared: Arc<Shared>,
+    launcher: Arc<Launcher>,
     engine: &'a Engine,
     sources: Vec<Option<Artifact>>,
     forced: &'a HashSet<TaskIndex>,
@@ -72,14 +56,9 @@ pub fn pass(
     forced: &HashSet<TaskIndex>,
 ) -> Result<Pass> {
     let tasks = &engine.plan.tasks;
-    let shared = Shared {
-        engine: engine.clone(),
-        stopping: AtomicBool::new(false),
-        chores: Semaphore::new(CHORES),
-        turns: Mutex::default(),
-    };
+    let launcher = Arc::new(Launcher::new(engine));
     let mut scheduler = Scheduler {
-        shared: Arc::new(shared),
+        launcher: launcher.clone(),
         engine,
         sources,
         forced,
@@ -106,6 +85,7 @@ pub fn pass(
     let pass = runtime.block_on(scheduler.run());
     // After an interruption, stages may still be computing on threads that cannot be stopped.
     runtime.shutdown_background();
+    launcher.close(false);
     pass
 }
 
@@ -159,17 +139,17 @@ impl Scheduler<'_> {
             }
             Err(missing) => return task::undecided(engine, task, &missing).map(Some),
         };
-        let (shared, forced) = (self.shared.clone(), self.forced.contains(&index));
+        let (launcher, forced) = (self.launcher.clone(), self.forced.contains(&index));
         if task.inputs.iter().any(gather::reads_tables) {
             self.running.spawn(async move {
-                (index, shared.prepare_and_finish(index, members, forced).await)
+                (index, launcher.prepare_and_finish(index, members, forced).await)
             });
             return Ok(None);
         }
         let ready = Ready::new(engine, index, &members, forced)?;
         let cached = ready.cached(engine)?;
         if cached.is_none() {
-            self.running.spawn(async move { (index, shared.finish(index, ready).await) });
+            self.running.spawn(async move { (index, launcher.finish(index, ready).await) });
         }
         Ok(cached)
     }
@@ -200,7 +180,7 @@ impl Scheduler<'_> {
                 Outcome::new(task, Status::Skipped, "an input was damaged in the cache")
             }
             error => {
-                self.shared.note_failure();
+                self.launcher.note_failure();
                 self.engine.reporter.failed(&task.id, &error);
                 Outcome::new(
                     task,
@@ -225,6 +205,7 @@ impl Scheduler<'_> {
 
     fn interrupt(mut self) -> Pass {
         self.engine.host.close();
+        self.launcher.close(true);
         self.engine.reporter.finish();
         for (index, task) in self
             .engine
@@ -238,81 +219,5 @@ impl Scheduler<'_> {
                 .get_or_insert_with(|| Outcome::new(task, Status::Skipped, "interrupted"));
         }
         Pass { interrupted: true, ..self.pass }
-    }
-}
-
-impl Shared {
-    /// Tasks that are running go on: stopping them would throw their work away.
-    fn note_failure(&self) {
-        self.stopping.store(!self.engine.options.keep_going, Ordering::Relaxed);
-    }
-
-    async fn on_thread<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Engine) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let engine = self.engine.clone();
-        spawn_blocking(move || work(&engine)).await.map_err(Diagnostic::system)?
-    }
-
-    async fn prepare_and_finish(
-        &self,
-        index: TaskIndex,
-        members: Members,
-        forced: bool,
-    ) -> Result<Outcome> {
-        let chore = self.chores.acquire().await;
-        let ready =
-            self.on_thread(move |engine| Ready::new(engine, index, &members, forced)).await?;
-        drop(chore);
-        match ready.cached(&self.engine)? {
-            Some(outcome) => Ok(outcome),
-            None => self.finish(index, ready).await,
-        }
-    }
-
-    async fn finish(&self, index: TaskIndex, ready: Ready) -> Result<Outcome> {
-        let (engine, task) = (&*self.engine, &self.engine.plan.tasks[index]);
-        if engine.options.mode != Mode::Run || task.is_export() {
-            let _chore = self.chores.acquire().await;
-            let chore = move |engine: &Engine| {
-                if engine.options.mode == Mode::Run {
-                    ready.export(engine)
-                } else {
-                    ready.dry_run(engine)
-                }
-            };
-            return self.on_thread(chore).await;
-        }
-
-        let turn = locked(&self.turns).entry(ready.key).or_default().clone();
-        let _turn = match turn.try_lock() {
-            Ok(turn) => turn,
-            Err(_) => {
-                let turn = turn.lock().await;
-                if let Some(outcome) = ready.cached(engine)? {
-                    return Ok(outcome);
-                }
-                turn
-            }
-        };
-        let grant = Arc::new(engine.host.machine.grant(task).await);
-        if self.stopping.load(Ordering::Relaxed) {
-            return Ok(Outcome::new(
-                task,
-                Status::Skipped,
-                "another task failed; --keep-going runs the rest",
-            ));
-        }
-        let held = grant.clone();
-        let result = self.on_thread(move |engine| ready.execute(engine, &held)).await;
-        // Before the grant passes to the next task.
-        if result
-            .as_ref()
-            .is_err_and(|error| !matches!(error, Error::Store(termflow_cache::Error::Damaged(_))))
-        {
-            self.note_failure();
-        }
-        result
     }
 }

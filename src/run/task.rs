@@ -7,10 +7,11 @@ use termflow_cache::Digest;
 
 use super::{
     Engine, Mode,
-    attempt::{self, Attempted},
+    attempt::{self, Attempted, Work},
     explain, export,
     gather::{self, Steps},
     machine::Grant,
+    progress::TaskLine,
     recipe::{Artifacts, Recipe, Record},
 };
 use crate::{
@@ -51,7 +52,7 @@ impl Outcome {
 /// A task whose inputs are known.
 pub struct Ready {
     index: TaskIndex,
-    forced: bool,
+    pub forced: bool,
     /// With all of their columns, for layers to be joined to.
     whole: Artifacts,
     /// As the task receives them.
@@ -97,7 +98,7 @@ impl Ready {
         Ok(Self { index, forced, whole, inputs, key, recipe, steps: steps.used, chosen })
     }
 
-    fn task<'a>(&self, engine: &'a Engine) -> &'a Task {
+    pub fn task<'a>(&self, engine: &'a Engine) -> &'a Task {
         &engine.plan.tasks[self.index]
     }
 
@@ -155,7 +156,7 @@ impl Ready {
         Ok(outcome)
     }
 
-    fn reason(&self, engine: &Engine) -> Result<String> {
+    pub fn reason(&self, engine: &Engine) -> Result<String> {
         if self.forced {
             Ok("--force".to_owned())
         } else {
@@ -204,53 +205,84 @@ impl Ready {
         Ok(outcome)
     }
 
-    pub fn execute(&self, engine: &Engine, grant: &Grant) -> Result<Outcome> {
-        let (task, clock) = (self.task(engine), Instant::now());
-        let reason = self.reason(engine)?;
-        let line = engine.reporter.start(&task.id, &reason);
-        let (mut retries, mut forced) = (task.resources.retries, self.forced);
+    pub fn work(&self, engine: &Engine) -> Work {
+        let (recipe, inputs) = (self.recipe.clone(), self.inputs.clone());
+        Work { recipe, inputs, listed: self.listed(engine), forced: self.forced }
+    }
+
+    /// Tells the user that the task starts.
+    pub fn announce(&self, engine: &Engine, reason: &str) -> Arc<TaskLine> {
+        let line = engine.reporter.start(&self.task(engine).id, reason);
         for (port, _) in self.inputs.iter().filter(|(_, input)| is_empty_table(input)) {
             line.note(format!("its input `{port}` has no rows"));
         }
-        let Attempted { key, record, computed } = loop {
+        line
+    }
+
+    /// Computes the task on this machine.
+    pub fn execute(&self, engine: &Engine, grant: &Grant) -> Result<Outcome> {
+        let (task, clock) = (self.task(engine), Instant::now());
+        let reason = self.reason(engine)?;
+        let (line, mut retries) = (self.announce(engine, &reason), Retries::of(task));
+        let attempted = loop {
             match attempt::attempt(
-                engine,
+                &engine.store,
+                &engine.host,
                 task,
-                self.inputs.clone(),
-                self.listed(engine),
-                forced,
+                self.work(engine),
                 grant,
                 &line,
             ) {
-                // A built-in stage would refuse the same data again.
-                Err(Error::Failed(failure)) if retries > 0 && failure.kind == ErrorKind::System => {
-                    retries -= 1;
-                    line.note(format!(
-                        "{}; trying again",
-                        failure.message.lines().next().unwrap_or_default()
-                    ));
-                }
-                Err(difference @ Error::ChunksDiffer(_)) if !forced => {
-                    forced = true;
-                    line.note(format!(
-                        "{difference}, so all are computed; fixed types would avoid that"
-                    ));
-                }
-                attempted => break attempted?,
+                Ok(attempted) => break attempted,
+                Err(error) => retries.spend_on(error, &line)?,
             }
         };
+        self.conclude(engine, &line, &reason, attempted, clock.elapsed().as_secs_f64())
+    }
+
+    pub fn conclude(
+        &self,
+        engine: &Engine,
+        line: &TaskLine,
+        reason: &str,
+        Attempted { key, record, computed }: Attempted,
+        seconds: f64,
+    ) -> Result<Outcome> {
         let (status, reason) = if computed {
-            (Status::Ran, reason.as_str())
+            (Status::Ran, reason)
         } else {
             (Status::Cached, "another run computed it")
         };
         let mut outcome = self.outcome(engine, status, reason, key, &record)?;
-        outcome.log.seconds = clock.elapsed().as_secs_f64();
+        outcome.log.seconds = seconds;
         for (port, _) in record.outputs.iter().filter(|(_, output)| is_empty_table(output)) {
             line.note(format!("its output `{port}` has no rows"));
         }
         line.done(&outcome.log);
         Ok(outcome)
+    }
+}
+
+/// How many further attempts a task has.
+pub struct Retries(u32);
+
+impl Retries {
+    pub fn of(task: &Task) -> Self {
+        Self(task.resources.retries)
+    }
+
+    /// Returns the error if it is final.
+    pub fn spend_on(&mut self, error: Error, line: &TaskLine) -> Result<()> {
+        match error {
+            // A built-in stage would refuse the same data again.
+            Error::Failed(failure) if self.0 > 0 && failure.kind == ErrorKind::System => {
+                self.0 -= 1;
+                let cause = failure.message.lines().next().unwrap_or_default();
+                line.note(format!("{cause}; trying again"));
+                Ok(())
+            }
+            error => Err(error),
+        }
     }
 }
 
