@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_buffer::OffsetBuffer;
 use termflow_api::{
-    Field, Result, Table,
+    Cell, Field, Result, Table,
     arrow_array::{
         Array, ArrayRef, LargeListArray, StructArray,
         builder::{ArrayBuilder, Int64Builder, LargeStringBuilder},
@@ -34,8 +34,8 @@ pub struct Corpus {
     split: LargeStringBuilder,
     text: LargeStringBuilder,
     tokens: TextLists,
-    starts: Int64Builder,
-    ends: Int64Builder,
+    starts: Vec<i64>,
+    ends: Vec<i64>,
     spans: Vec<Vec<Span>>,
     parses: Parses,
 }
@@ -56,10 +56,8 @@ impl Corpus {
     pub fn push(&mut self, sentence: Sentence) {
         self.text.append_value(&sentence.text);
         self.tokens.push(&sentence.tokens);
-        for offset in &sentence.offsets {
-            self.starts.append_value(offset.start as i64);
-            self.ends.append_value(offset.end as i64);
-        }
+        self.starts.extend(sentence.offsets.iter().map(|offset| offset.start as i64));
+        self.ends.extend(sentence.offsets.iter().map(|offset| offset.end as i64));
         self.spans.push(sentence.spans);
         self.parses.push(sentence.parse);
     }
@@ -74,7 +72,8 @@ impl Corpus {
     }
 
     pub fn into_table(mut self, parsed: bool) -> Result<Table> {
-        let offsets = structs([("start", array(&mut self.starts)), ("end", array(&mut self.ends))]);
+        let offsets =
+            structs([("start", i64::to_array(self.starts)), ("end", i64::to_array(self.ends))]);
         let offsets = lists(&self.tokens.lengths, offsets?)?;
         let corpus = Table::new([
             (DOC.name, array(&mut self.doc)),
@@ -98,7 +97,7 @@ pub struct Parses {
     lemma: TextLists,
     edge_counts: Vec<usize>,
     heads: Int64Builder,
-    dependents: Int64Builder,
+    dependents: Vec<i64>,
     labels: LargeStringBuilder,
 }
 
@@ -115,7 +114,7 @@ impl Parses {
         self.edge_counts.push(parse.edges.len());
         for edge in parse.edges {
             self.heads.append_option(edge.head.map(|head| head as i64));
-            self.dependents.append_value(edge.dependent as i64);
+            self.dependents.push(edge.dependent as i64);
             self.labels.append_value(edge.label);
         }
     }
@@ -123,7 +122,7 @@ impl Parses {
     pub fn into_table(mut self) -> Result<Table> {
         let edges = structs([
             ("head", array(&mut self.heads)),
-            ("dependent", array(&mut self.dependents)),
+            ("dependent", i64::to_array(self.dependents)),
             ("label", array(&mut self.labels)),
         ])?;
         Table::new([

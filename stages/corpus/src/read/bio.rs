@@ -4,7 +4,7 @@ use termflow_api::{Context, Error, Result, SourceFile, schema::spans_from_bio};
 
 use super::{
     Documents, Format,
-    files::{cells, numbered_lines, placed, text_of},
+    files::{Splitter, numbered_lines, placed, text_of},
     reader,
 };
 use crate::sentence::Sentence;
@@ -85,7 +85,7 @@ pub fn read_tagged<'a>(
     bare_label: &'a str,
     mut visit: impl FnMut(Item<'a>),
 ) -> Result<()> {
-    let (mut tokens, mut tags, mut columns) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut tokens, mut tags, mut splitter) = (Vec::new(), Vec::new(), Splitter::default());
     let mut first_row = None;
     for (number, line) in numbered_lines(text).chain([(0, "")]) {
         let starts_document = line.starts_with(DOCUMENT_START);
@@ -102,9 +102,11 @@ pub fn read_tagged<'a>(
         }
 
         // Where tabs separate the columns, a token may hold a space.
-        let separator = if line.bytes().any(|byte| byte == b'\t') { b'\t' } else { b' ' };
-        columns.clear();
-        columns.extend(cells(line, separator).filter(|cell| !cell.is_empty()));
+        let mut columns = splitter.split(line, b'\t');
+        if columns.len() == 1 {
+            columns = splitter.split(line, b' ');
+        }
+        columns.retain(|cell| !cell.is_empty());
         let [token, .., tag] = columns[..] else {
             return Err(file
                 .error(number, format!("`{line}` is not a token followed by its tag"))

@@ -7,7 +7,7 @@ use termflow_api::{Context, Result, SourceFile, schema::Offset};
 use super::{
     Documents, Format,
     enhanced::Enhanced,
-    files::{cells, lemma_of, numbered_lines, text_of, unless_underscore},
+    files::{Splitter, lemma_of, numbered_lines, text_of, unless_underscore},
     reader,
 };
 use crate::sentence::{EdgeRef, Parse, Sentence};
@@ -35,7 +35,7 @@ impl Format for ReadConllu {
 
     fn read(&self, file: &SourceFile, documents: &mut Documents, _: &Context) -> Result<()> {
         let text = text_of(file)?;
-        let (mut block, mut columns) = (Block::default(), Vec::new());
+        let (mut block, mut splitter) = (Block::default(), Splitter::default());
         for (number, line) in numbered_lines(&text).chain([(0, "")]) {
             if let Some(comment) = line.strip_prefix('#') {
                 let (key, value) = comment.split_once('=').unwrap_or((comment, ""));
@@ -46,9 +46,7 @@ impl Format for ReadConllu {
                     _ => {}
                 }
             } else if !line.is_empty() {
-                columns.clear();
-                columns.extend(cells(line, b'\t'));
-                block.add(&columns, file, number)?;
+                block.add(splitter.split(line, b'\t'), file, number)?;
             } else if !block.tokens.is_empty() {
                 let graph;
                 let mut sentence = block.sentence(file)?;
@@ -207,8 +205,7 @@ impl<'a> Block<'a> {
         for token in &self.tokens {
             position = self.place(token, position + gap.len(), &mut offsets);
             text.extend([gap, token.form]);
-            gap =
-                if cells(token.misc, b'|').any(|item| item == "SpaceAfter=No") { "" } else { " " };
+            gap = if token.misc.split('|').any(|item| item == "SpaceAfter=No") { "" } else { " " };
         }
         (text.into(), offsets)
     }

@@ -42,14 +42,33 @@ pub fn text_of(file: &SourceFile) -> Result<String> {
     Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
 }
 
-/// The parts of `text` between an ASCII `separator`, without spaces and tabs at their ends.
-pub fn cells(text: &str, separator: u8) -> impl Iterator<Item = &str> {
-    // `str::split` sets up a search for each part, which takes longer than to scan a short one.
-    let mut start = 0;
-    text.as_bytes().split(move |&byte| byte == separator).map(move |cell| {
-        start += cell.len() + 1;
-        text[start - cell.len() - 1..start - 1].trim_ascii()
-    })
+/// Splits lines into their columns, with the same buffers for all.
+#[derive(Default)]
+pub struct Splitter<'a> {
+    ends: Vec<usize>,
+    cells: Vec<&'a str>,
+}
+
+impl<'a> Splitter<'a> {
+    /// The parts of `line` between an ASCII `separator`, without spaces and tabs at their ends.
+    pub fn split(&mut self, line: &'a str, separator: u8) -> &mut Vec<&'a str> {
+        if self.ends.len() <= line.len() {
+            self.ends.resize(line.len() + 1, 0);
+        }
+        // No branch on the byte: cells are so short that mispredicting their ends costs most.
+        let (ends, mut found) = (&mut self.ends[..], 0);
+        for (at, byte) in line.bytes().enumerate() {
+            ends[found] = at;
+            found += usize::from(byte == separator);
+        }
+        ends[found] = line.len();
+
+        let mut start = 0;
+        let cell = |&end: &usize| line[std::mem::replace(&mut start, end + 1)..end].trim_ascii();
+        self.cells.clear();
+        self.cells.extend(ends[..=found].iter().map(cell));
+        &mut self.cells
+    }
 }
 
 /// Lines with their numbers, without spaces and tabs at their ends. A blank line is empty.

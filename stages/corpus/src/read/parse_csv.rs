@@ -50,7 +50,7 @@ impl Format for ReadParseCsv {
                 continue;
             }
             // A real `_` token has a tag, so its row is never all underscores.
-            let ends = !more || record.iter().all(|field| matches!(field.trim(), "_" | ""));
+            let ends = !more || record.iter().all(|field| matches!(field.trim_ascii(), "_" | ""));
             match &header {
                 Some(_) if !ends => filled += 1,
                 Some(header) if filled > 0 => {

@@ -4,7 +4,7 @@ use termflow_api::{Context, Result, SourceFile};
 
 use super::{
     Documents, Format,
-    files::{cells, lemma_of, numbered_lines, text_of, unless_underscore},
+    files::{Splitter, lemma_of, numbered_lines, text_of, unless_underscore},
     reader,
 };
 use crate::sentence::{EdgeRef, Parse, ROOT_LABEL, Sentence};
@@ -28,10 +28,10 @@ impl Format for ReadSdp {
 
     fn read(&self, file: &SourceFile, documents: &mut Documents, _: &Context) -> Result<()> {
         let text = text_of(file)?;
-        let mut rows = Vec::new();
+        let (mut rows, mut splitter) = (Vec::new(), Splitter::default());
         for (number, line) in numbered_lines(&text).chain([(0, "")]) {
             if !line.is_empty() && !line.starts_with('#') {
-                rows.push((number, cells(line, b'\t').collect()));
+                rows.push((number, splitter.split(line, b'\t').clone()));
             } else if !rows.is_empty() {
                 documents.push(sentence(&rows, file)?);
                 rows.clear();
