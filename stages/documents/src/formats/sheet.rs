@@ -1,0 +1,186 @@
+//! Rows of cells: where the header is, and which column holds the text.
+
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+use termflow_api::{Error, Result, schema::normalise_term, suggest};
+
+use super::{html, plain};
+use crate::block::{Content, Document};
+
+/// In lower case, without spaces and underscores.
+const TEXT_NAMES: [&str; 17] = [
+    "text",
+    "review",
+    "reviews",
+    "reviewtext",
+    "reviewbody",
+    "body",
+    "content",
+    "comment",
+    "comments",
+    "feedback",
+    "sentence",
+    "abstract",
+    "texte",
+    "avis",
+    "commentaire",
+    "tekst",
+    "recensie",
+];
+/// How far down a header may lie, under a title and notes.
+const HEADER_ROWS: usize = 20;
+const SAMPLE_ROWS: usize = 1000;
+const HINT: &str = "name the text's column with --text-column, or `text_column` in a pipeline";
+
+pub struct Row {
+    /// From 1, as an editor or a spreadsheet counts.
+    pub number: usize,
+    pub cells: Vec<String>,
+}
+
+impl Row {
+    fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", |cell| cell.trim())
+    }
+
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.cells.iter().position(|cell| normalise_term(cell) == normalise_term(name))
+    }
+}
+
+pub struct Sheet {
+    /// The header, if there is one, is among the first `header_rows`.
+    rows: Vec<Row>,
+    header_rows: usize,
+    /// What the rows' numbers count.
+    unit: &'static str,
+}
+
+impl Sheet {
+    pub fn new(header: Vec<String>, mut rows: Vec<Row>) -> Self {
+        rows.insert(0, Row { number: 0, cells: header });
+        Self { rows, header_rows: 1, unit: "row" }
+    }
+
+    pub fn with_unknown_header(unit: &'static str, mut rows: Vec<Row>) -> Self {
+        rows.retain(|row| row.filled() > 0);
+        Self { rows, header_rows: HEADER_ROWS, unit }
+    }
+
+    /// One document for each row's text.
+    pub fn content(self, text_column: Option<&str>) -> Result<Content> {
+        if self.rows.iter().all(|row| row.filled() == 0) {
+            return Ok(Content::default());
+        }
+        let (header, column) = match text_column {
+            Some(name) => self.named(name).map(|(header, column)| (Some(header), column))?,
+            None => self.detected()?,
+        };
+        let rows = &self.rows[header.map_or(0, |header| header + 1)..];
+        let header = header.map(|header| &self.rows[header]);
+        let width = header.unwrap_or(&self.rows[self.first_full_row()]).cells.len();
+        let overflows = |row: &&Row| (width..row.cells.len()).any(|at| !row.cell(at).is_empty());
+        if let Some(row) = rows.iter().find(overflows) {
+            let message = format!("it has {} cells, and the header has {width}", row.cells.len());
+            return Err(Error::input(message)
+                .at(format!("{} {}", self.unit, row.number))
+                .hint("put quotes around a cell that holds the separator"));
+        }
+
+        let name = header.map(|header| header.cell(column));
+        let document = |row: &Row| {
+            let text = row.cells.get(column).filter(|_| Some(row.cell(column)) != name)?;
+            let is_markup = text.contains("<br") || text.contains("</p>");
+            let blocks = if is_markup { html::blocks(text) } else { plain::blocks(text) };
+            Some(Document { suffix: format!("#{}", row.number), blocks })
+        };
+        let choice = name.map_or(format!("column {}", column + 1), |it| format!("column `{it}`"));
+        let documents = rows.par_iter().filter_map(document).collect();
+        Ok(Content { documents, choices: vec![choice], gaps: Vec::new() })
+    }
+
+    fn top(&self) -> impl Iterator<Item = (usize, &Row)> {
+        self.rows.iter().take(self.header_rows).enumerate()
+    }
+
+    fn named(&self, name: &str) -> Result<(usize, usize)> {
+        let found = self.top().filter_map(|(index, row)| Some((index, row.position(name)?)));
+        // A title may have the column's name too, but it has no neighbours.
+        found.min_by_key(|(index, _)| self.rows[*index].filled() == 1).ok_or_else(|| {
+            let names = self.rows[self.first_full_row()].cells.iter().map(|cell| cell.trim());
+            Error::input(format!("it has no column `{name}`")).hint(suggest(name, names))
+        })
+    }
+
+    /// A title fills few cells, and a header all but perhaps that of pandas' index.
+    fn first_full_row(&self) -> usize {
+        let mut widths: Vec<usize> =
+            self.top().map(|(_, row)| row.filled()).filter(|it| *it > 1).collect();
+        widths.sort_unstable();
+        let usual = widths.get(widths.len() / 2).copied().unwrap_or_default();
+        let is_full = |row: &Row| row.filled() + usize::from(row.cell(0).is_empty()) >= usual;
+        self.top().find(|(_, row)| is_full(row)).map_or(0, |(index, _)| index)
+    }
+
+    /// The header, if there is one, and the column.
+    fn detected(&self) -> Result<(Option<usize>, usize)> {
+        let is_text_name = |cell: &str| {
+            TEXT_NAMES.contains(&cell.to_lowercase().replace([' ', '_', '.'], "").as_str())
+        };
+        let full = self.first_full_row();
+        let is_single = self.top().all(|(_, row)| row.filled() <= 1);
+        let names_text = |(index, row): &(usize, &Row)| {
+            (is_single || (*index <= full && row.filled() > 1))
+                && row.cells.iter().any(|cell| is_text_name(cell.trim()))
+        };
+        let first = self.top().find(names_text).map_or(full, |(index, _)| index);
+        let header = &self.rows[first];
+        if ["term", "score", "frequency"].iter().all(|name| header.position(name).is_some()) {
+            return Err(Error::input("it is a term list, not a document").hint("keep it elsewhere"));
+        }
+
+        let sample = &self.rows[first + 1..self.rows.len().min(first + 1 + SAMPLE_ROWS)];
+        let sample = if sample.is_empty() { &self.rows[first..] } else { sample };
+        let words: Vec<usize> = (0..header.cells.len()).map(|it| prose_words(sample, it)).collect();
+        let columns = || (0..words.len()).filter(|&column| words[column] > 0);
+        let mut fitting: Vec<usize> =
+            columns().filter(|&it| is_text_name(header.cell(it))).collect();
+        let is_named = !fitting.is_empty() || (self.rows.len() == 1 && names_text(&(0, header)));
+        if fitting.is_empty() {
+            fitting = columns().collect();
+        }
+        let most = fitting.iter().map(|&column| words[column]).max().unwrap_or_default();
+        fitting.retain(|&column| words[column] * 2 > most);
+        match fitting[..] {
+            [] if is_named => Ok((Some(first), 0)),
+            [] => Err(Error::input("no column holds running text").hint(HINT)),
+            [column] => {
+                // Reading a long name as text costs less than dropping a first row as a name.
+                let is_name = is_like_name(header.cell(column));
+                Ok(((is_name || self.header_rows == 1).then_some(first), column))
+            }
+            _ => {
+                let names: Vec<&str> = fitting.iter().map(|&column| header.cell(column)).collect();
+                let message = format!("the text could be in `{}`", names.join("` or `"));
+                Err(Error::input(message).hint(HINT))
+            }
+        }
+    }
+}
+
+pub fn is_like_name(cell: &str) -> bool {
+    cell.split_whitespace().count() <= 3 && !cell.ends_with(['.', '!'])
+}
+
+/// The words in a column's distinct cells of several words: ids, dates and categories have few.
+fn prose_words(rows: &[Row], column: usize) -> usize {
+    let cells: HashSet<&str> = rows.iter().map(|row| row.cell(column)).collect();
+    let words =
+        |cell: &str| cell.split_whitespace().filter(|it| it.contains(char::is_alphabetic)).count();
+    cells.into_iter().map(words).filter(|words| *words > 1).sum()
+}
