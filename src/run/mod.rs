@@ -350,7 +350,7 @@ impl Engine {
 }
 
 /// Text with the passwords and queries of its URLs removed.
-fn hide_secrets(text: &str) -> String {
+pub fn hide_secrets(text: &str) -> String {
     let ends_word = |c: char| c.is_whitespace() || "\"'\\,{}[]".contains(c);
     let word = |word: &str| {
         let bare = word.trim_end_matches(ends_word);
