@@ -62,16 +62,6 @@ pub fn groups(
     Ok(groups)
 }
 
-/// A value that stands alone needs its column's name if it is no word: `dm`, but `k 10`.
-pub fn label(column: &str, value: &str) -> String {
-    match value {
-        "" => format!("no {column}"),
-        "true" | "false" => format!("{column} {value}"),
-        _ if value.parse::<f64>().is_ok() => format!("{column} {value}"),
-        _ => value.to_owned(),
-    }
-}
-
 #[derive(Clone, Copy)]
 pub struct Spread {
     pub mean: f64,

@@ -8,7 +8,7 @@ use termflow_api::{
 
 use super::{Dataset, Kind, roles::Roles};
 use crate::{
-    cells::{counted, extent, groups, is_numeric, label, numbers},
+    cells::{counted, extent, groups, is_numeric, numbers},
     plot::{MAX_SERIES, Plot, Shape},
 };
 
@@ -165,7 +165,8 @@ fn figure(
         remarks.push(format!("the first {MAX_PANELS} of {}", counted(by_panel.len(), "plot")));
     }
     let panel = |(values, rows): (&Vec<String>, &Vec<usize>)| {
-        let names: Vec<_> = keys.iter().zip(values).map(|(key, value)| label(key, value)).collect();
+        let names: Vec<_> =
+            keys.iter().zip(values).map(|(key, value)| format!("{key}: {value}")).collect();
         Ok(Panel { name: names.join(", "), picture: PreEscaped(plot.svg(&table.take(rows)?)?) })
     };
     let panels = by_panel.iter().take(MAX_PANELS).map(panel).collect::<Result<_>>()?;

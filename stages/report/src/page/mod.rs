@@ -22,6 +22,7 @@ use termflow_api::Result;
 
 use crate::cells::counted;
 
+const OPEN_FIGURES: usize = 8;
 /// The browser itself refuses any request.
 const POLICY: &str =
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
@@ -90,6 +91,17 @@ impl Page {
         // Later stages refine earlier ones.
         for dataset in results.into_iter().chain(others.into_iter().rev()) {
             sections.add(dataset)?;
+        }
+        if let Some(figures) = sections.blocks.get_mut(&Section::Figures)
+            && figures.len() > OPEN_FIGURES + 1
+        {
+            let more = figures.split_off(OPEN_FIGURES);
+            figures.push(html! {
+                details.more {
+                    summary { h3 { (counted(more.len(), "more figure")) } }
+                    .blocks { @for figure in more { (figure) } }
+                }
+            });
         }
         Ok(sections)
     }

@@ -206,6 +206,9 @@ for (const select of document.querySelectorAll("select.panels")) {
   select.oninput();
 }
 
+// A plot shrinks to fit only while it stays legible, and then scrolls.
+for (const plot of document.querySelectorAll(".panel svg")) plot.style.minWidth = `${0.75 * plot.width.baseVal.value}px`;
+
 for (const node of document.querySelectorAll(".node")) {
   const { node: number, row } = node.dataset;
   const edges = document.querySelectorAll(`.edge[data-from="${number}"], .edge[data-to="${number}"]`);

@@ -61,6 +61,7 @@ impl Roles {
                 .push(name.clone());
             distinct = with_it;
         }
+        roles.keys.sort_by_key(|key| table.fields().find(key).map(|(at, _)| at));
         roles.is_tidy = distinct == table.rows();
         Ok(roles)
     }

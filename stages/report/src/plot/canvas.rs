@@ -47,7 +47,7 @@ pub fn font(size: f64, colour: RGBColor) -> TextStyle<'static> {
 
 pub struct Canvas<'a> {
     pub title: Option<&'a str>,
-    /// The series' names, in the order of [`COLOURS`].
+    /// A heading, then the series' names in the order of [`COLOURS`].
     pub legend: Vec<String>,
     pub axes: [Axis; 2],
     pub axis_titles: [&'a str; 2],
@@ -77,10 +77,14 @@ impl Canvas<'_> {
             let title = shortened(title, width as usize / 8);
             root.draw(&Text::new(title, (MARGIN, MARGIN), font(15.0, INK)))?;
         }
-        for ((name, (left, top)), colour) in legend.into_iter().zip(COLOURS) {
-            let style = font(LABEL_SIZE, INK).pos(Pos::new(HPos::Left, VPos::Center));
-            root.draw(&Circle::new((left + 4, top + 7), 4, colour.filled()))?;
-            root.draw(&Text::new(name, (left + 14, top + 7), style))?;
+        let colours = [None].into_iter().chain(COLOURS.map(Some));
+        for ((name, (left, top)), colour) in legend.into_iter().zip(colours) {
+            let style = font(LABEL_SIZE, colour.map_or(MUTED, |_| INK));
+            let style = style.pos(Pos::new(HPos::Left, VPos::Center));
+            root.draw(&Text::new(name, (left, top + 7), style))?;
+            if let Some(colour) = colour {
+                root.draw(&Circle::new((left - 9, top + 7), 4, colour.filled()))?;
+            }
         }
 
         let mut chart = ChartBuilder::on(&root)

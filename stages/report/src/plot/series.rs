@@ -10,7 +10,7 @@ use super::{
     canvas::{AREA, COLOURS, Canvas, Chart, Drawn, INK},
     check_count,
 };
-use crate::cells::{Spread, groups, is_numeric, label, numbers, texts};
+use crate::cells::{Spread, groups, is_numeric, numbers, texts};
 
 pub const MAX_SERIES: usize = COLOURS.len();
 const MAX_BAR_NAMES: usize = 200;
@@ -39,7 +39,8 @@ pub fn draw(plot: &Plot, table: &Table) -> Result<String> {
     let mut legend = Vec::new();
     if let Some(column) = &plot.series {
         check_count(by_series.len(), MAX_SERIES, column)?;
-        legend.extend(by_series.keys().map(|values| label(column, &values[0])));
+        legend.push(format!("{column}:"));
+        legend.extend(by_series.keys().flatten().cloned());
     }
     let series = points(plot, table, &places, by_series.into_values())?;
     check_count(series.iter().map(Vec::len).sum(), MAX_POINTS, &plot.y)?;
