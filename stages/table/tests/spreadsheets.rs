@@ -73,6 +73,7 @@ fn files_share_their_types_and_match_columns_by_name() {
 fn what_is_ambiguous_or_broken_is_refused_at_its_line() {
     for (text, place, cause) in [
         ("a;b\nx;1,234\n", "a.csv:2", "decimals or thousands"),
+        ("a;b\nx;10\ny;1.200\n", "a.csv:3", "decimals or thousands"),
         ("a,b\n\n1,\"open\n2,3\n", "a.csv:3", "never closes"),
         ("a,b\n1,2\n1,2,3\n", "a.csv:3", "this row 3"),
         ("term\nheart\nfailure, acute\nvalve\n", "a.csv:3", "this row 2"),
@@ -86,6 +87,9 @@ fn what_is_ambiguous_or_broken_is_refused_at_its_line() {
     }
     let told = read("a;b\nx;1,234\n", json!({"decimal": "comma"})).unwrap();
     assert_eq!(rows(&told), json!([{"a": "x", "b": 1.234}]));
+    for text in ["a;b\nx;1.234,5", "a;b\nx;1 234,5", "a,b\nx,\"1,234.5\""] {
+        assert_eq!(rows(&read(text, json!({})).unwrap()), json!([{"a": "x", "b": 1234.5}]));
+    }
 }
 
 #[test]

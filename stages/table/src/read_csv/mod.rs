@@ -23,7 +23,8 @@ pub struct ReadCsv {
     /// The character between cells. By default, whichever of a tab, a semicolon and a comma divides
     /// the rows most evenly.
     delimiter: Option<char>,
-    /// The decimal mark. By default a point, or also a comma in a file with semicolons.
+    /// The decimal mark. By default a point, or also a comma in a file with semicolons. A column
+    /// that reads both ways, as `1,200` does, is refused unless this is set.
     decimal: Option<Decimal>,
     /// Columns that stay text, whatever they hold.
     text: Vec<String>,
@@ -69,7 +70,7 @@ impl Stage for ReadCsv {
             let array = if self.text.contains(name) {
                 typing::texts(&entries)
             } else {
-                typing::typed(&entries, self.decimal)?
+                typing::typed(&entries, self.decimal, context)?
             };
             Ok((name.clone(), array))
         };

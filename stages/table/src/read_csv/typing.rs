@@ -3,7 +3,7 @@
 use arrow_array::ArrayRef;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use termflow_api::{Cell, Result};
+use termflow_api::{Cell, Context, Result};
 
 use super::sheet::Sheet;
 use crate::export::without_guard;
@@ -30,25 +30,25 @@ impl Entry<'_> {
         MISSING.iter().any(|missing| missing.eq_ignore_ascii_case(self.text))
     }
 
-    /// Its text as Rust reads numbers, unless it is a word or a code such as `007`.
-    fn numeral(&self, decimal: Option<Decimal>) -> Option<String> {
+    /// Its text as Rust reads numbers, unless it is a code such as `007`. Spaces, or the mark that
+    /// is not the decimal one, may group thousands.
+    fn numeral(&self, decimal: Decimal) -> Option<String> {
+        let (mark, other) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
         let text = self.text.replace('\u{2212}', "-");
-        let numeral = match (text.trim_start_matches(['-', '+']).as_bytes(), decimal) {
-            ([b'0', b'0'..=b'9', ..], _) => return None,
-            (_, Some(Decimal::Comma)) if text.contains('.') => return None,
-            (_, Some(Decimal::Comma)) => text.replace(',', "."),
-            (_, None) if self.sheet.delimiter == b';' => text.replace(',', "."),
-            _ => text,
-        };
-        numeral.contains(|c: char| c.is_ascii_digit()).then_some(numeral)
+        let (whole, rest) = text.split_at(text.find(mark).unwrap_or(text.len()));
+        let groups: Vec<&str> = whole.split([other, ' ', '\u{a0}', '\u{202f}']).collect();
+        let (first, later) = (groups[0].trim_start_matches(['-', '+']), &groups[1..]);
+        let is_code = matches!(first.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        let can_lead = later.is_empty() || (1..=3).contains(&first.len()) && first != "0";
+        (!is_code && can_lead && later.iter().all(|group| group.len() == 3))
+            .then(|| groups.concat() + &rest.replacen(mark, ".", 1))
     }
 
-    /// `1,234` is a thousand times `1,234` elsewhere.
-    fn could_group_thousands(&self) -> bool {
-        let digits = self.text.trim_start_matches(['-', '+', '\u{2212}']);
-        digits.split_once(',').is_some_and(|(before, after)| {
-            (1..=3).contains(&before.len()) && before != "0" && after.len() == 3
-        })
+    fn number(&self, decimal: Decimal) -> Option<f64> {
+        let numeral = self.numeral(decimal)?;
+        // An identifier too long for an integer would lose digits.
+        let fits = numeral.contains(['.', 'e', 'E']) || numeral.parse::<i64>().is_ok();
+        numeral.parse::<f64>().ok().filter(|number| fits && number.is_finite())
     }
 }
 
@@ -58,33 +58,40 @@ pub fn texts(entries: &[Entry]) -> ArrayRef {
     Cell::to_array(entries.iter().map(text).collect())
 }
 
-pub fn typed(entries: &[Entry], decimal: Option<Decimal>) -> Result<ArrayRef> {
-    if entries.iter().all(Entry::is_missing) {
+pub fn typed(entries: &[Entry], decimal: Option<Decimal>, context: &Context) -> Result<ArrayRef> {
+    let filled: Vec<&Entry> = entries.iter().filter(|entry| !entry.is_missing()).collect();
+    if filled.is_empty() {
         return Ok(texts(entries));
     }
-    let boolean = |entry: &Entry| entry.text.to_ascii_lowercase().parse::<bool>().ok();
-    let integer = |entry: &Entry| entry.numeral(decimal)?.parse::<i64>().ok();
-    if let Some(array) = parsed(entries, boolean).or_else(|| parsed(entries, integer)) {
-        return Ok(array);
-    }
-    let number = |entry: &Entry| {
-        let numeral = entry.numeral(decimal)?;
-        // An identifier too long for an integer would lose digits.
-        let fits = numeral.contains(['.', 'e', 'E']) || numeral.parse::<i64>().is_ok();
-        numeral.parse::<f64>().ok().filter(|number| fits && number.is_finite())
-    };
-    let Some(numbers) = parsed(entries, number) else { return Ok(texts(entries)) };
-    let with_comma = || entries.iter().filter(|entry| entry.text.contains(','));
-    match with_comma().next() {
-        Some(Entry { sheet, line, text })
-            if decimal.is_none() && with_comma().all(Entry::could_group_thousands) =>
+    let decimal = decimal.map_or_else(|| decimal_of(&filled), Ok)?;
+    let array = parsed(entries, |entry| entry.text.to_ascii_lowercase().parse::<bool>().ok())
+        .or_else(|| parsed(entries, |entry| entry.numeral(decimal)?.parse::<i64>().ok()))
+        .or_else(|| parsed(entries, |entry| entry.number(decimal)));
+    Ok(array.unwrap_or_else(|| {
+        let words: Vec<_> = filled.iter().filter(|entry| entry.number(decimal).is_none()).collect();
+        if let Some(Entry { sheet, line, text }) =
+            words.first().filter(|_| 2 * words.len() < filled.len())
         {
-            Err(sheet
-                .file
-                .error(*line, format!("the comma of `{text}` could mark decimals or thousands"))
-                .hint("set `decimal: comma`, or save the numbers without thousands separators"))
+            let place = &sheet.file.shown;
+            context.note(format!("{place}:{line}: `{text}` is no number, so its column is text"));
         }
-        _ => Ok(numbers),
+        texts(entries)
+    }))
+}
+
+/// Spreadsheets save with semicolons where decimals follow a comma, so both marks are possible there.
+fn decimal_of(filled: &[&Entry]) -> Result<Decimal> {
+    let all_fit = |decimal| filled.iter().all(|entry| entry.number(decimal).is_some());
+    let has_semicolons = filled.iter().any(|entry| entry.sheet.delimiter == b';');
+    let is_marked =
+        |entry: &&&Entry| entry.text.contains(',') || has_semicolons && entry.text.contains('.');
+    match filled.iter().find(is_marked).filter(|_| all_fit(Decimal::Comma)) {
+        Some(Entry { sheet, line, text }) if all_fit(Decimal::Point) => Err(sheet
+            .file
+            .error(*line, format!("the mark in `{text}` could be for decimals or thousands"))
+            .hint("set `decimal` to `point` or `comma`")),
+        Some(_) if has_semicolons => Ok(Decimal::Comma),
+        _ => Ok(Decimal::Point),
     }
 }
 
