@@ -49,8 +49,7 @@ pub fn datasets(cached: &Report) -> Result<Vec<Dataset>> {
             let tables: Vec<_> = range.clone().filter_map(table).collect();
             let is_result = range.clone().any(|task| exported.contains(&(task, at)))
                 || range.clone().all(|task| !feeding.contains(&task));
-            let suffix =
-                if outputs.len() > 1 { format!(".{}", output.name) } else { String::new() };
+            let suffix = if at > 0 { format!(".{}", output.name) } else { String::new() };
             for dataset in loader.output(stage, at, &tables, range.len())? {
                 let name = hide_secrets(&dataset.name) + &suffix;
                 datasets.push(Dataset { name, is_result, ..dataset });

@@ -53,10 +53,13 @@ pub fn steps(cached: &Report, history: &History) -> Result<Vec<Step>> {
             (_, _, Some(failure)) => (State::Failed, *failure),
             _ => (State::OutOfDate, &*now.reason),
         };
+        let remarks = [cause].into_iter().chain(now.chosen.iter().map(String::as_str));
         TaskRun {
             id: hide_secrets(&now.id),
             state,
-            cause: hide_secrets(cause),
+            cause: hide_secrets(
+                &remarks.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("; "),
+            ),
             computed: then.map(|(run, then)| (*run, then.seconds)),
             device: now.device.clone(),
         }

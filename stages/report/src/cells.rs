@@ -11,6 +11,11 @@ pub fn is_numeric(table: &Table, column: &str) -> bool {
     table.array(column).is_ok_and(|array| array.data_type().is_numeric())
 }
 
+pub fn without(table: &Table, column: &str) -> Result<Table> {
+    let kept = table.columns().filter(|(name, _)| *name != column);
+    Table::new(kept.map(|(name, array)| (name, array.clone())))
+}
+
 /// Cells as a person reads them, with numbers in full.
 pub fn texts(table: &Table, column: &str) -> Result<Vec<String>> {
     let array = table.array(column)?;

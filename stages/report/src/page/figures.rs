@@ -8,7 +8,7 @@ use termflow_api::{
 
 use super::{Dataset, Kind, roles::Roles};
 use crate::{
-    cells::{counted, extent, groups, is_numeric, numbers},
+    cells::{counted, extent, groups, is_numeric, numbers, without},
     plot::{MAX_SERIES, Plot, Shape},
 };
 
@@ -55,9 +55,11 @@ impl Figure {
 /// A table that fits no plot, such as one with a thousand sources, is only listed.
 pub fn of(dataset: &Dataset, kind: Kind) -> Result<Vec<Figure>> {
     // The chosen epoch is an outcome, and must not divide the curves.
-    let kept =
-        dataset.table.columns().filter(|(name, _)| kind != Kind::History || *name != "chosen");
-    let mut table = Table::new(kept.map(|(name, array)| (name, array.clone())))?;
+    let mut table = if kind == Kind::History {
+        without(&dataset.table, "chosen")?
+    } else {
+        dataset.table.clone()
+    };
     let mut roles = Roles::of(&table, &dataset.axes)?;
     let mut plots = Vec::new();
     if kind == Kind::History {

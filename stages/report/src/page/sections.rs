@@ -14,7 +14,7 @@ use super::{
     roles::Roles,
     span_errors,
 };
-use crate::cells::counted;
+use crate::cells::{counted, without};
 
 /// The rows listed of a result, and of a table on the way to one.
 const MAX_ROWS: (usize, usize) = (Dataset::MAX_ROWS, 3_000);
@@ -77,6 +77,8 @@ impl Sections {
             Kind::Terms | Kind::TermErrors => {
                 let corpora = Some(&dataset.corpora).filter(|corpora| !corpora.is_empty());
                 let hits = corpora.map(|corpora| self.sentences.concordances(&head, corpora));
+                // A concordance says more than a column of example sentences.
+                let head = if hits.is_some() { without(&head, "examples")? } else { head };
                 let listing = Listing::of(&head, &dataset.axes)?.with_hits(hits.transpose()?);
                 let (section, noun) = match kind {
                     Kind::Terms => (Section::Terms, "term"),
@@ -96,12 +98,8 @@ impl Sections {
                 Ok(())
             }
             Kind::Patterns | Kind::History | Kind::Scores | Kind::Other => {
-                let section = match kind {
-                    Kind::Patterns => Section::Paths,
-                    Kind::Scores => Section::Results,
-                    Kind::Other if dataset.is_result => Section::Results,
-                    _ => Section::Tables,
-                };
+                let is_result = kind == Kind::Scores || kind != Kind::History && dataset.is_result;
+                let section = if is_result { Section::Results } else { Section::Tables };
                 let noun = if kind == Kind::Patterns { "pattern" } else { "row" };
                 // Means and curves of a part of the rows would mislead.
                 if table.rows() == dataset.rows {
