@@ -1,13 +1,16 @@
 """Times training and prediction beside Hugging Face transformers, from process start to exit.
 
-A training job loads the encoder, fine-tunes it, saves it, and scores a test set. A prediction job
-loads that model and scores a test set. Every termflow job starts with an empty cache.
+A training job loads the encoder, fine-tunes it, saves it, and scores a test set. A grid does that
+for 12 settings. A prediction job loads a trained model and scores a corpus. Every termflow job
+starts with an empty cache.
 """
 
 import argparse
 import json
+import os
 import random
 import shutil
+import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -21,7 +24,11 @@ from timing import measured, parse_arguments, timed, write
 
 BENCHES = Path(__file__).resolve().parent
 MODEL_FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
-SMALL_TRAIN, SMALL_TEST = 640, 200
+SMALL_TRAIN, SMALL_TEST, LARGE_CORPUS = 640, 200, 100_000
+HAS_GPU = bool(shutil.which("nvidia-smi")) and os.environ.get("CUDA_VISIBLE_DEVICES") != ""
+JOBS = ["compile", "predict", "first", "flex", "paper", "grid"]
+GRID: dict[str, list[float]] = {"learning_rate": [2e-5, 3e-5, 5e-5], "seed": [1, 2, 3, 4]}
+GRID_SETTINGS = {"epochs": 2, "batch_size": 32}
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,10 @@ class Result:
 
 def sample(data: Path, folder: Path, name: str, size: int | None) -> None:
     """The same seeded sample for both sides: JSON Lines for the peer and BIO for termflow."""
-    sentences = random.Random(1).sample(read(data), size) if size else read(data)
+    sentences = read(data)
+    if size:
+        repeats = [-(-size // len(sentences))] * len(sentences)
+        sentences = random.Random(1).sample(sentences, size, counts=repeats)
     lines = "\n".join(map(json.dumps, sentences))
     tagged = (zip(one["tokens"], tags_of(one), strict=True) for one in sentences)
     blocks = "\n".join("".join(f"{word}\t{tag}\n" for word, tag in pairs) for pairs in tagged)
@@ -66,65 +76,100 @@ def sample(data: Path, folder: Path, name: str, size: int | None) -> None:
 
 
 def ours(folder: Path, test: str, train: dict[str, Any] | None, worker: str) -> Result:
+    """A list among the settings of `train` is an axis of a grid, whose runs share the card."""
+
     def corpus(name: str) -> dict[str, Any]:
         return {"uses": "read.bio", "inputs": {"files": {"path": f"{name}.txt"}}}
 
+    axes = {key: value for key, value in (train or {}).items() if isinstance(value, list)}
+    shared = {"resources": {"gpus": 0.16}} if axes else {}
     model = "model" if train else {"path": "ours"}
     stages = {
         "test": corpus(test),
-        "tagged": {"uses": "predict", "inputs": {"model": model, "corpus": "test"}},
+        "tagged": {"uses": "predict", "inputs": {"model": model, "corpus": "test"}} | shared,
         "scores": {"uses": "score.spans", "inputs": {"corpus": "tagged"}},
     }
     if train:
+        settings = train | {axis: f"${{{axis}}}" for axis in axes}
         stages["train"] = corpus("train")
-        stages["model"] = {"uses": "train", "inputs": {"train": "train"}, "with": train}
-    outputs = {"scores.json": "scores"} | ({"ours": "model"} if train else {})
+        stages["model"] = {"uses": "train", "inputs": {"train": "train"}, "with": settings}
+        stages["model"] |= shared | {"matrix": axes}
+    outputs = {"scores.json": "scores"} | ({"ours": "model"} if train and not axes else {})
     write(folder, [("p.yaml", json.dumps({"stages": stages, "outputs": outputs}))])
     for leftover in ["cache", *outputs]:
         shutil.rmtree(folder / leftover, ignore_errors=True)
     command = ["env", f"TERMFLOW_WORKER={worker}", "termflow", "run", "p.yaml", "--cache", "cache"]
     timing = measured(command, folder)
-    rows = json.loads((folder / "scores.json").read_text())
+    runs: dict[tuple[float, ...], list[dict[str, int]]] = {}
+    for row in json.loads((folder / "scores.json").read_text()):
+        runs.setdefault(tuple(row[axis] for axis in axes), []).append(row)
+    return Result(timing.seconds, timing.megabytes, statistics.mean(map(pooled_f1, runs.values())))
+
+
+def pooled_f1(rows: list[dict[str, int]]) -> float:
     total = sum(row["predicted"] + row["gold"] for row in rows)
-    f1 = 200 * sum(row["correct"] for row in rows) / max(total, 1)
-    return Result(timing.seconds, timing.megabytes, f1)
+    return 200 * sum(row["correct"] for row in rows) / max(total, 1)
 
 
-def peer(folder: Path, *arguments: object) -> Result:
-    command = [sys.executable, str(BENCHES / "neural_peer.py"), *map(str, arguments)]
-    timing = measured(command, folder)
+def peer(folder: Path, *arguments: str, limit: float = 86_400) -> Result:
+    timing = measured([sys.executable, str(BENCHES / "neural_peer.py"), *arguments], folder, limit)
     return Result(timing.seconds, timing.megabytes, float((folder / "f1").read_text()))
 
 
+def training(encoder: str, settings: dict[str, Any]) -> list[str]:
+    """The peer's arguments."""
+    arguments = [encoder, "test.jsonl", "--train=train.jsonl"]
+    for key, value in settings.items():
+        values = value if isinstance(value, list) else [value]
+        arguments += [f"--{key.replace('_', '-')}", *map(str, values)]
+    return arguments
+
+
 def jobs(
-    name: str, data: Path, folder: Path, with_papers: bool
+    name: str, data: Path, folder: Path, options: argparse.Namespace
 ) -> Iterator[tuple[str, Result, Result]]:
     case = CASES[name]
-    encoder = snapshot_download(case.encoder, allow_patterns=MODEL_FILES)
+    if options.encoders:
+        encoder = str(options.encoders.resolve() / Path(case.encoder).name)
+    else:
+        encoder = snapshot_download(case.encoder, allow_patterns=MODEL_FILES)
     train, test = (data / case.data / f"{split}.jsonl" for split in ["train", "test"])
     sample(train, folder, "train", SMALL_TRAIN if case.small else None)
     sample(test, folder, "test", SMALL_TEST if case.small else None)
-    sample(test, folder, "one", 1)
     settings = {
         "epochs": case.epochs,
         "batch_size": case.batch_size,
         "learning_rate": case.learning_rate,
     }
-    flags = [f"--{key.replace('_', '-')}={value}" for key, value in settings.items()]
-    job = [encoder, "test.jsonl", "--train=train.jsonl", *flags]
-    with_encoder = settings | {"encoder": encoder}
+    job, with_encoder = training(encoder, settings), settings | {"encoder": encoder}
+    wanted = [one for one in JOBS if one not in options.skip]
 
-    variants: list[list[str]] = [[], ["--compile"]] if shutil.which("nvidia-smi") else [[]]
-    tuned = min((peer(folder, *job, *more) for more in variants), key=lambda run: run.seconds or 0)
+    tuned = peer(folder, *job)
+    if HAS_GPU and "compile" in wanted:
+        # It counts only if it finishes first, so it is stopped when it no longer can.
+        compiled = peer(folder, *job, "--compile", limit=tuned.seconds or 0)
+        tuned = compiled if compiled.seconds else tuned
     trained = ours(folder, "test", with_encoder, "termflow-torch")
     yield f"train-{name}", trained, tuned
-    for label, sentences in [("predict", "test"), ("predict-first", "one")]:
-        theirs = peer(folder, "model", f"{sentences}.jsonl")
-        yield f"{label}-{name}", ours(folder, sentences, None, "termflow-torch"), theirs
-    if case.small:
-        yield f"train-flex-{name}", ours(folder, "test", with_encoder, "flex"), tuned
-    if with_papers:
+    large = LARGE_CORPUS if HAS_GPU else None
+    for label, size in [("predict", SMALL_TEST if case.small else large), ("first", 1)]:
+        if label in wanted:
+            sample(test, folder, label, size)
+            theirs = peer(folder, "model", f"{label}.jsonl")
+            yield f"{label}-{name}", ours(folder, label, None, "termflow-torch"), theirs
+    if "paper" in wanted:
         yield f"train-paper-{name}", trained, peer(folder, *job, f"--pad-to={case.paper_width}")
+    if "flex" in wanted and case.small and not HAS_GPU:
+        theirs = peer(folder, *job, "--f32")
+        yield f"train-flex-{name}", ours(folder, "test", with_encoder, "flex"), theirs
+    if "grid" in wanted and HAS_GPU and name == "reviews-large":
+        grid = GRID | GRID_SETTINGS
+        theirs = peer(folder, *training(encoder, grid))
+        yield (
+            "train-grid",
+            ours(folder, "test", grid | {"encoder": encoder}, "termflow-torch"),
+            theirs,
+        )
 
 
 def report(case: str, own: Result, theirs: Result, as_json: bool) -> str:
@@ -139,7 +184,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/run neural", description=__doc__)
     parser.add_argument("--acter", help="a local copy of ACTER 1.5")
     parser.add_argument("--reviews", help="a local copy of the benchmark of Klein et al.")
-    parser.add_argument("--no-papers", action="store_true", help="skip the papers' own settings")
+    parser.add_argument("--encoders", type=Path, help="a folder with local copies of the encoders")
+    parser.add_argument("--skip", action="append", default=[], choices=JOBS, help="leave a job out")
     arguments = parse_arguments(parser, CASES)
     with tempfile.TemporaryDirectory(prefix="termflow-bench-") as data:
         copies = {"acter": arguments.acter, "reviews": arguments.reviews}
@@ -147,7 +193,7 @@ def main() -> None:
         timed(["termflow", "run", str(BENCHES / "neural-data.yaml"), "--out", data, *sets], Path())
         for name in arguments.cases:
             with tempfile.TemporaryDirectory(prefix="termflow-bench-") as folder:
-                for row in jobs(name, Path(data), Path(folder), not arguments.no_papers):
+                for row in jobs(name, Path(data), Path(folder), arguments):
                     print(report(*row, arguments.json), flush=True)
 
 

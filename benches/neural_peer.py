@@ -2,7 +2,9 @@
 
 import argparse
 import random
+import statistics
 from contextlib import AbstractContextManager
+from itertools import product
 from pathlib import Path
 
 import torch
@@ -10,6 +12,7 @@ from sentences import Sentence, read, spans_of, tags_of
 from transformers import (
     AutoModelForTokenClassification,
     AutoTokenizer,
+    PreTrainedTokenizerBase,
     get_linear_schedule_with_warmup,
 )
 
@@ -21,16 +24,21 @@ HAS_BF16 = DEVICE == "cuda" or torch.cpu._is_avx512_bf16_supported()
 
 
 class Tagger:
-    def __init__(self, options: argparse.Namespace, tags: list[str] | None) -> None:
-        self.options = options
+    def __init__(
+        self,
+        options: argparse.Namespace,
+        tokenizer: PreTrainedTokenizerBase,
+        tags: list[str] | None,
+    ) -> None:
+        self.options, self.tokenizer = options, tokenizer
         labels = {"id2label": dict(enumerate(tags))} if tags else {}
-        self.tokenizer = AutoTokenizer.from_pretrained(options.model)
         self.model = AutoModelForTokenClassification.from_pretrained(
             options.model, attn_implementation="sdpa", **labels
         ).to(DEVICE)
 
     def precision(self) -> AbstractContextManager[None]:
-        return torch.autocast(DEVICE, torch.bfloat16, HAS_BF16 and not self.options.pad_to)
+        in_f32 = self.options.f32 or self.options.pad_to
+        return torch.autocast(DEVICE, torch.bfloat16, HAS_BF16 and not in_f32)
 
     def encode(self, sentences: list[Sentence]) -> list[tuple[list[int], list[int]]]:
         """Each sentence's pieces, and the position of each word's first."""
@@ -48,7 +56,9 @@ class Tagger:
 
     def padded(self, rows: list[list[int]], value: int) -> torch.Tensor:
         width = self.options.pad_to or max(map(len, rows))
-        return torch.tensor([row + [value] * (width - len(row)) for row in rows], device=DEVICE)
+        padded = [row + [value] * (width - len(row)) for row in rows]
+        # From pinned memory, the copy does not wait for the GPU.
+        return torch.tensor(padded, pin_memory=DEVICE == "cuda").to(DEVICE, non_blocking=True)
 
     def inputs(self, pieces: list[list[int]]) -> dict[str, torch.Tensor]:
         return {
@@ -76,29 +86,29 @@ class Tagger:
             passes[-1].append(row)
         return passes
 
-    def optimiser(self) -> torch.optim.Optimizer:
+    def optimiser(self, learning_rate: float) -> torch.optim.Optimizer:
         groups: dict[tuple[bool, bool], list[torch.Tensor]] = {}
         for name, weight in self.model.named_parameters():
             groups.setdefault((name.startswith("classifier"), weight.ndim > 1), []).append(weight)
         settings = [
             {
                 "params": weights,
-                "lr": 5e-4 if in_head else self.options.learning_rate,
+                "lr": 5e-4 if in_head else learning_rate,
                 "weight_decay": 0.01 if decays else 0.0,
             }
             for (in_head, decays), weights in groups.items()
         ]
         return torch.optim.AdamW(settings, fused=not self.options.pad_to)
 
-    def train(self, sentences: list[Sentence]) -> None:
+    def train(self, sentences: list[Sentence], learning_rate: float, seed: int) -> None:
         index = {tag: number for number, tag in self.model.config.id2label.items()}
         encoded, targets = self.encode(sentences), []
         for (pieces, firsts), sentence in zip(encoded, sentences, strict=True):
             tagged = dict(zip(firsts, tags_of(sentence), strict=False))
             targets.append([index.get(tagged.get(at), IGNORED) for at in range(len(pieces))])
-        rng, lengths = random.Random(1), [len(pieces) for pieces, _ in encoded]
+        rng, lengths = random.Random(seed), [len(pieces) for pieces, _ in encoded]
         batches = [rows for _ in range(self.options.epochs) for rows in self.batches(lengths, rng)]
-        optimiser = self.optimiser()
+        optimiser = self.optimiser(learning_rate)
         schedule = get_linear_schedule_with_warmup(optimiser, len(batches) // 10, len(batches))
         model = self.model.train()
         if self.options.compile:
@@ -142,20 +152,26 @@ def main() -> None:
     parser.add_argument("--train", help="fine-tune on this first, and save to ./model")
     parser.add_argument("--epochs", type=int, default=1)
     parser.add_argument("--batch-size", type=int, default=32)
-    parser.add_argument("--learning-rate", type=float, default=2e-5)
+    parser.add_argument("--learning-rate", type=float, nargs="+", default=[2e-5])
+    parser.add_argument("--seed", type=int, nargs="+", default=[1])
+    parser.add_argument("--f32", action="store_true")
     parser.add_argument("--compile", action="store_true")
     parser.add_argument("--pad-to", type=int, help="as the papers: fixed width, f32, plain AdamW")
     options = parser.parse_args()
-    torch.manual_seed(1)
     train = read(options.train) if options.train else []
     labels = sorted({span["label"] for sentence in train for span in sentence["spans"]})
     tags = ["O"] + [f"{place}-{label}" for label in labels for place in "BI"]
-    tagger = Tagger(options, tags if train else None)
-    if train:
-        tagger.train(train)
-        tagger.model.save_pretrained("model")
-        tagger.tokenizer.save_pretrained("model")
-    Path("f1").write_text(str(tagger.f1(read(options.test))))
+    test, scores = read(options.test), []
+    tokenizer = AutoTokenizer.from_pretrained(options.model)
+    for learning_rate, seed in product(options.learning_rate, options.seed):
+        torch.manual_seed(seed)
+        tagger = Tagger(options, tokenizer, tags if train else None)
+        if train:
+            tagger.train(train, learning_rate, seed)
+            tagger.model.save_pretrained("model")
+            tokenizer.save_pretrained("model")
+        scores.append(tagger.f1(test))
+    Path("f1").write_text(str(statistics.mean(scores)))
 
 
 if __name__ == "__main__":
