@@ -12,7 +12,7 @@ params:
   splits: [1, 2, 3]
   sources: [laptops, device, restaurants]
   targets: [restaurants, laptops, device]
-  # `dev`: the target's dev set chooses one bias a round. `none`: no label of the target is used.
+  # `dev`: the target's dev set chooses three numbers a round. `none`: no label of the target is used.
   target_labels: [dev, none]
   encoder: FacebookAI/roberta-large
   learning_rate: 2e-5
@@ -52,8 +52,8 @@ stages:
     include: parts/aspect-round.yaml
     matrix:
       labels: &labels
-        - {name: dev, biases: [-1, 0, 1, 2, 3, 4]}
-        - {name: none, biases: [0]}
+        - {name: dev, biases: [-1, 0, 1, 2, 3], consistencies: [0, 0.5], cues: [0, 2]}
+        - {name: none, biases: [0], consistencies: [0.5], cues: [0]}
     if: "labels in (${target_labels})"
     inputs:
       labelled: {from: transfer, where: "split = 'train'"}
@@ -63,6 +63,8 @@ stages:
       encoder: "${encoder}"
       learning_rate: "${learning_rate}"
       biases: "${labels.biases}"
+      consistencies: "${labels.consistencies}"
+      cues: "${labels.cues}"
       gpus: "${gpus}"
       seeds: "${teachers}"
 

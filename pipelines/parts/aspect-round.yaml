@@ -7,10 +7,10 @@ params:
   seeds: [1]
   epochs: 3
   learning_rate: 2e-5
-  mask_spans: 0.3
-  mask_others: 0.09
-  # With more than one, the target's `dev` sentences choose.
+  # For `tags.combine`. Where there is a choice, the target's `dev` sentences make it.
   biases: [0]
+  consistencies: [0.5]
+  cues: [0]
   gpus: 1
 
 inputs:
@@ -30,9 +30,6 @@ stages:
       seed: "${seed}"
       epochs: "${epochs}"
       learning_rate: "${learning_rate}"
-      mask_labels: [ASP]
-      mask_spans: "${mask_spans}"
-      mask_others: "${mask_others}"
     resources: {gpus: "${gpus}"}
 
   tagged:
@@ -43,11 +40,15 @@ stages:
 
   combined:
     uses: tags.combine
-    matrix: {bias: "${biases}"}
+    matrix: {bias: "${biases}", consistency: "${consistencies}", cue: "${cues}"}
     inputs:
       corpus: target
       scores: {from: tagged, gather: true}
-    with: {bias: {ASP: "${bias}"}}
+      evidence: {from: tagged, gather: true, where: "split = 'unlabelled'"}
+    with:
+      bias: {ASP: "${bias}"}
+      consistency: "${consistency}"
+      cue: {label: OP, of: ASP, weight: "${cue}"}
 
   tried:
     uses: score.spans
@@ -57,11 +58,14 @@ stages:
   scores:
     uses: score.spans
     inputs:
-      corpus: {from: combined, best: {over: [bias], by: tried.f1}, where: "split <> 'unlabelled'"}
+      corpus:
+        from: combined
+        best: &best {over: [bias, consistency, cue], by: tried.f1}
+        where: "split <> 'unlabelled'"
     with: {by: [split], labels: [ASP]}
 
   labels:
     uses: sql
     inputs:
-      sentences: {from: combined, best: {over: [bias], by: tried.f1}, where: "split = 'unlabelled'"}
+      sentences: {from: combined, best: *best, where: "split = 'unlabelled'"}
     with: {query: "select tokens, predicted as spans from sentences"}

@@ -15,7 +15,7 @@ mod train;
 
 use termflow_api::{Result, StageType};
 
-pub use predict::{Combine, Predict, PredictParse, PredictPos};
+pub use predict::{Combine, Predict, PredictParse, PredictPos, TAG_SCORES, TagScores};
 pub use seed::Seed;
 pub use train::Train;
 

@@ -3,6 +3,7 @@
 mod combine;
 mod layers;
 mod spans;
+mod tag_scores;
 mod term_list;
 
 use std::{path::Path, sync::Arc};
@@ -12,6 +13,7 @@ use termflow_api::{Context, Error, Inputs, Result};
 pub use combine::Combine;
 pub use layers::{PredictParse, PredictPos};
 pub use spans::Predict;
+pub use tag_scores::{TAG_SCORES, TagScores};
 
 use crate::{
     backend::Backend,

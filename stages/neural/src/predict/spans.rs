@@ -8,7 +8,7 @@ use termflow_api::{
 
 use super::{
     Predictor, Wanted,
-    combine::{TAG_SCORES, TagScores},
+    tag_scores::{TAG_SCORES, TagScores},
     term_list::TermList,
 };
 use crate::{

@@ -15,8 +15,6 @@ pub struct Tokenizer {
     /// The special pieces that open and close a window.
     ends: [u32; 2],
     unknown: u32,
-    /// The piece that hides a word.
-    pub mask: u32,
     known: Mutex<HashMap<String, Vec<u32>>>,
 }
 
@@ -44,10 +42,8 @@ impl Tokenizer {
             tokenizers::from_str(&without_space_pattern(json)).map_err(|error| refuse(&error))?;
         let ends = <[u32; 2]>::try_from(encode(&inner, "", EncodeOptions::default())?)
             .map_err(|_| refuse(&"it does not put one special token at each end of a text"))?;
-        let special = |names: [&str; 2]| names.into_iter().find_map(|name| inner.token_to_id(name));
-        let unknown = special(["[UNK]", "<unk>"]).unwrap_or(ends[1]);
-        let mask = special(["[MASK]", "<mask>"]).unwrap_or(unknown);
-        Ok(Self { inner, ends, unknown, mask, known: Mutex::default() })
+        let unknown = ["[UNK]", "<unk>"].into_iter().find_map(|name| inner.token_to_id(name));
+        Ok(Self { inner, ends, unknown: unknown.unwrap_or(ends[1]), known: Mutex::default() })
     }
 
     /// The windows of all sentences, none longer than `max_length` with its special pieces.

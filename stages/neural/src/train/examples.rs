@@ -1,7 +1,5 @@
 //! What training reads, and the batches that it is dealt into.
 
-use std::borrow::Cow;
-
 use termflow_api::{Context, Error, Inputs, Result};
 
 use super::{Draw, Train};
@@ -18,8 +16,6 @@ pub struct Examples {
     labelled_sentences: usize,
     pub labelled: Vec<Window>,
     unlabelled: Vec<Window>,
-    /// The piece that hides a word.
-    pub mask: u32,
 }
 
 fn read(port: &str, inputs: &Inputs, layers: &[Layer]) -> Result<Sentences> {
@@ -65,8 +61,6 @@ impl Examples {
                     "spans left out of training, because each overlaps a longer or earlier one: {dropped}"
                 ));
             }
-            let head = HeadKind::Tags.describe(sentences);
-            head.check_labels("mask_labels", settings.mask_labels.as_deref())?;
         }
         let labelled_sentences = text.words.len();
         if inputs.has("unlabelled") {
@@ -93,7 +87,7 @@ impl Examples {
                 "every gold n-gram is longer than `max_words`",
             ));
         }
-        Ok(Self { text, labelled_sentences, labelled, unlabelled, mask: tokenizer.mask })
+        Ok(Self { text, labelled_sentences, labelled, unlabelled })
     }
 
     pub fn windows(&self) -> impl Iterator<Item = &Window> {
@@ -105,17 +99,14 @@ impl Examples {
     }
 
     /// One epoch's batches. Each has as many unlabelled windows as labelled ones, if there are any.
-    pub fn batches(&self, settings: &Train, epoch: usize) -> Vec<Vec<Cow<'_, Window>>> {
+    pub fn batches(&self, settings: &Train, epoch: usize) -> Vec<Vec<&Window>> {
         let seed = |draw| settings.seed_for(draw).child(epoch);
         let mut unlabelled: Vec<&Window> = self.unlabelled.iter().collect();
         seed(Draw::Unlabelled).shuffle(&mut unlabelled);
-        let mut unlabelled = unlabelled.into_iter().cycle().map(Cow::Borrowed);
-        let batch = |labelled: Vec<_>| {
-            let more = unlabelled.by_ref().take(labelled.len());
-            let masked = |window| self.masked(window, settings, seed(Draw::Masks));
-            labelled.into_iter().map(masked).chain(more).collect()
-        };
-        self.dealt(settings, seed(Draw::Order)).into_iter().map(batch).collect()
+        let mut unlabelled = unlabelled.into_iter().cycle();
+        let mut batches = self.dealt(settings, seed(Draw::Order));
+        batches.iter_mut().for_each(|batch| batch.extend(unlabelled.by_ref().take(batch.len())));
+        batches
     }
 
     /// Windows are sorted by length only within pools of a shuffled order, so a batch has similar
@@ -134,21 +125,5 @@ impl Examples {
         let mut batches: Vec<Vec<&Window>> = windows.chunks(size).map(<[_]>::to_vec).collect();
         seed.child(1).shuffle(&mut batches);
         batches
-    }
-
-    fn masked<'a>(&self, window: &'a Window, settings: &Train, seed: Seed) -> Cow<'a, Window> {
-        let spans = self.text.marks(Layer::Spans, window.sentence);
-        let chosen = |label| settings.mask_labels.as_ref().is_none_or(|all| all.contains(label));
-        let mut masked = Cow::Borrowed(window);
-        for word in window.words.clone() {
-            let inside = spans
-                .iter()
-                .any(|span| (span.from..span.to).contains(&word) && chosen(&span.label));
-            let share = if inside { settings.mask_spans } else { settings.mask_others };
-            if f64::from(seed.child(window.sentence).child(word).unit()) < share {
-                masked.to_mut().pieces[window.pieces_of(word..word + 1)].fill(self.mask);
-            }
-        }
-        masked
     }
 }

@@ -35,7 +35,6 @@ enum Draw {
     Dropout,
     Negatives,
     Unlabelled,
-    Masks,
 }
 
 impl Stage for Train {
@@ -117,8 +116,7 @@ impl Train {
 
         // A piece of `dev` alone never has a gradient, but it must decay with the rest.
         let windows = train.windows().chain(dev.iter().flat_map(|dev| &dev.windows));
-        let vocabulary =
-            Vocabulary::of(windows, &[folder.trained_pieces(), &[train.mask]].concat());
+        let vocabulary = Vocabulary::of(windows, folder.trained_pieces());
         let model = model.with_vocabulary(vocabulary, &folder, backend)?;
         let checkpoints = Checkpoints::new(context.checkpoint_folder()?, checkpoint_interval);
         let fitted =

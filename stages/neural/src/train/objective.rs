@@ -1,7 +1,5 @@
 //! The loss of a batch, and its gradient.
 
-use std::borrow::Cow;
-
 use burn::tensor::activation::log_softmax;
 use termflow_api::Result;
 
@@ -56,12 +54,12 @@ impl<'a> Objective<'a> {
     pub fn evaluate(
         &self,
         model: &Model,
-        batch: &[Cow<Window>],
+        batch: &[&Window],
         seed: Seed,
     ) -> Result<(Matrix, Vec<Matrix>)> {
         let network = &model.network;
         let (labelled, unlabelled): (Vec<&Window>, Vec<&Window>) =
-            batch.iter().map(Cow::as_ref).partition(|window| self.train.is_labelled(window));
+            batch.iter().copied().partition(|window| self.train.is_labelled(window));
         let totals = Totals {
             examples: (0..network.heads.len())
                 .map(|head| self.examples(network, head, &labelled))
@@ -70,7 +68,7 @@ impl<'a> Objective<'a> {
         };
         let mut loss = Matrix::zeros([1, 1], &self.backend.device());
         let mut gradients = Gradients::new(model.values.len());
-        let passes = passes(batch.iter().map(Cow::as_ref), self.backend.pieces_per_pass());
+        let passes = passes(batch.iter().copied(), self.backend.pieces_per_pass());
         for (index, mut windows) in passes.into_iter().enumerate() {
             windows.sort_by_key(|window| !self.train.is_labelled(window));
             if let Some(part) =

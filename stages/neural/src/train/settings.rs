@@ -70,15 +70,6 @@ pub struct Train {
     /// The labels that count in that score, such as `[ASP]`. By default, all.
     #[serde(default)]
     pub(super) dev_labels: Option<Vec<String>>,
-    /// The share of the words in `spans` that training hides, so that the model relies on context.
-    #[serde(default)]
-    pub(super) mask_spans: f64,
-    /// The labels of the spans that `mask_spans` is for. By default, all.
-    #[serde(default)]
-    pub(super) mask_labels: Option<Vec<String>>,
-    /// The share of the other words that training hides.
-    #[serde(default)]
-    pub(super) mask_others: f64,
     /// With `unlabelled`: the weight of the loss that pulls the shares of its tags towards those
     /// of `train`.
     #[serde(default = "defaults::prior_weight")]
@@ -163,15 +154,8 @@ impl Train {
         require("max_words", (1..=64).contains(&self.max_words), "from 1 to 64")?;
         let terms = matches!(self.dev_metric, DevMetric::Terms);
         require("dev_metric", !terms || heads[0].finds_spans(), "`spans` for this first head")?;
-        for (name, labels) in [("dev_labels", &self.dev_labels), ("mask_labels", &self.mask_labels)]
-        {
-            require(name, labels.as_ref().is_none_or(|all| !all.is_empty()), "one or more labels")?;
-        }
-        for (name, share) in [("mask_spans", self.mask_spans), ("mask_others", self.mask_others)] {
-            require(name, (0.0..=1.0).contains(&share), "a share, from 0 to 1")?;
-            let tags = heads.iter().any(|head| head.layer() == Layer::Spans);
-            require(name, share == 0.0 || tags, "0 without a `tags` or `crf` head")?;
-        }
+        let dev_labels = self.dev_labels.as_ref().is_none_or(|all| !all.is_empty());
+        require("dev_labels", dev_labels, "one or more labels")?;
         require("epochs", self.epochs > 0, "at least 1")?;
         require("batch_size", self.batch_size > 0, "at least 1")?;
         for (name, value) in [

@@ -1,6 +1,6 @@
 //! The training loop.
 
-use std::{borrow::Cow, mem::take, time::Instant};
+use std::{mem::take, time::Instant};
 
 use burn::tensor::FloatDType;
 use termflow_api::{Context, Error, Progress, Result};
@@ -101,7 +101,7 @@ impl<'a> Trainer<'a> {
                     copies.refresh(model, self.backend);
                     measures.extend([loss, norm]);
                     *step += 1;
-                    words += word_count(batch.iter().map(Cow::as_ref));
+                    words += word_count(batch.iter().copied());
                 }
                 let loss = read_losses(measures, &mut state.position)?;
                 checkpoints.save_if_due(&state)?;

@@ -27,10 +27,10 @@ fn bad_parameters_are_named_before_anything_runs() {
         ("train", "heads", json!(["pairs", "tags"])),
         ("train", "heads", json!(["link_label", "tags"])),
         ("train", "max_words", json!(0)),
-        ("train", "mask_spans", json!(30)),
         ("predict", "labels", json!([])),
         ("predict", "head", json!("pos")),
         ("predict", "threshold", json!(50)),
+        ("tags.combine", "consistency", json!(2)),
         ("tags.combine", "bias", json!({"a": 1e9})),
     ] {
         let stage = termflow_neural::stages().into_iter().find(|one| one.name == stage).unwrap();

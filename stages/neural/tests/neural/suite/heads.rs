@@ -6,7 +6,9 @@ use termflow_api::{
     schema::{EDGES, MATCHES, POS, PREDICTED, SPANS, Span, TOKENS},
     table,
 };
-use termflow_neural::{Combine, PredictParse, PredictPos, Seed, backend::Backend, inspect};
+use termflow_neural::{
+    Combine, PredictParse, PredictPos, Seed, TAG_SCORES, TagScores, backend::Backend,
+};
 
 use super::support::*;
 
@@ -52,7 +54,12 @@ pub fn assert_ngram_heads_find_nested_terms(on: &dyn Backend) {
     let unseen = nested(10, 3);
     let inputs = training_inputs(nested(80, 1)).with("dev", nested(20, 2));
     let task = Task::new();
-    let outputs = trained(&task, on, json!({"heads": ["spans", "tags"], "max_words": 3}), &inputs);
+    let outputs = trained(
+        &task,
+        on,
+        json!({"heads": ["spans", "tags"], "max_words": 3, "epochs": 12}),
+        &inputs,
+    );
     for (head, gold) in [("spans", MATCHES), ("tags", SPANS)] {
         let settings = json!({"head": head, "threshold": 0.5});
         let found = task.predict_on(on, settings, outputs.folder("model").unwrap(), &unseen);
@@ -133,21 +140,6 @@ fn words_get_tags_and_trees() {
 }
 
 #[test]
-fn masked_words_teach_the_mask_and_not_their_own_embedding() {
-    let (task, on) = (Task::new(), &crate::backend());
-    let inputs = training_inputs(corpus(vec![(words("the heart"), vec![span(1, 2, "a")])]));
-    let outputs = trained(&task, on, json!({"mask_spans": 1, "weight_decay": 0}), &inputs);
-    let name = "embeddings.word_embeddings.weight";
-    let after = &inspect::weights(outputs.folder("model").unwrap(), on).unwrap()[name];
-    let before = &tensors(&fixture("bert/model.safetensors"))[&format!("bert.{name}")];
-    let rows = before.chunks(16).zip(after.chunks(16)).enumerate();
-    let changed: Vec<u32> = rows.filter(|(_, (a, b))| a != b).map(|(row, _)| row as u32).collect();
-    let the = inspect::encode(&fixture("bert"), &[words("the")], on).unwrap().pieces[1];
-    // [CLS], [SEP] and [MASK].
-    assert_eq!(changed, [2, 3, 4, the]);
-}
-
-#[test]
 fn combining_one_model_changes_nothing_until_a_bias_does() {
     let (task, table) = (Task::new(), toy_corpus(16, 4, 1));
     let outputs = trained(&task, &crate::backend(), json!({}), &training_inputs(table.clone()));
@@ -168,4 +160,38 @@ fn combining_one_model_changes_nothing_until_a_bias_does() {
         spans.iter().filter(|one| one.label == "organ").map(|one| one.end - one.start).sum();
     assert_eq!(covered, table.get(TOKENS).unwrap().concat().len());
     assert!(combine(json!({}), &[scored.take(&[0, 1]).unwrap()]).is_err());
+}
+
+#[test]
+fn a_cue_and_a_words_other_occurrences_shift_its_tag() {
+    // Each word has its probability of `B-a` and of `B-cue`.
+    let sentences: [&[(&str, f64, f64)]; 3] =
+        [&[("Fan", 0.9, 0.0), ("loud", 0.0, 0.98)], &[("fan", 0.4, 0.0)], &[("box", 0.6, 0.0)]];
+    let scores = |words: &[(&str, f64, f64)]| {
+        let tag = |tag: &str, of: fn(f64, f64) -> f64| TagScores {
+            tag: tag.to_owned(),
+            probabilities: words.iter().map(|word| of(word.1, word.2)).collect(),
+        };
+        vec![tag("O", |a, cue| 1.0 - a - cue), tag("B-a", |a, _| a), tag("B-cue", |_, cue| cue)]
+    };
+    let tokens = sentences.map(|words| words.iter().map(|word| word.0.to_owned()).collect());
+    let table =
+        table![TOKENS => tokens.into(), TAG_SCORES => sentences.map(scores).into()].unwrap();
+    let found = |settings, evidence: &[usize]| -> Vec<f64> {
+        let inputs = Inputs::new().with("corpus", table.clone()).with("scores", table.clone());
+        let inputs = inputs.with("evidence", table.take(evidence).unwrap());
+        let stage: Combine = serde_json::from_value(settings).unwrap();
+        let outputs = stage.run(&inputs, &Task::new().context()).unwrap();
+        let spans = outputs.table("corpus").unwrap().get(PREDICTED).unwrap().concat();
+        spans
+            .iter()
+            .filter(|one| one.label == "a")
+            .map(|one| (one.probability * 1e3).round())
+            .collect()
+    };
+    assert_eq!(found(json!({}), &[]), [900.0, 600.0]);
+    // Without a cue in its sentence, `box` has 0.6 x 0.02 against 0.4.
+    assert_eq!(found(json!({"cue": {"label": "cue", "of": "a", "weight": 1}}), &[]), [900.0]);
+    // `fan` has the mean (3 x 0.9 + 0.4) / 4 = 0.775, so 0.4 x 0.785 / 0.41 = 0.766 against 0.6.
+    assert_eq!(found(json!({"consistency": 1}), &[0, 0, 0]), [900.0, 561.0, 600.0]);
 }
