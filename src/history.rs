@@ -146,6 +146,12 @@ impl<'a> History<'a> {
         Ok(self.project.save(&format!("{RUNS}/{}", run.number), run)?)
     }
 
+    /// Forgets all runs but the latest `runs`.
+    pub fn keep_latest(&self, runs: usize) -> Result<()> {
+        let mut older = self.numbers()?.into_iter().rev().skip(runs);
+        Ok(older.try_for_each(|number| self.project.remove(&format!("{RUNS}/{number}")))?)
+    }
+
     /// Oldest first.
     pub fn numbers(&self) -> Result<Vec<usize>> {
         let mut numbers: Vec<usize> =

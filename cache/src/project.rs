@@ -67,6 +67,11 @@ impl Project<'_> {
         self.write(name, &serde_json::to_vec(value)?)
     }
 
+    pub fn remove(&self, name: &str) -> Result<()> {
+        let path = self.folder.join(name);
+        if_found(fs::remove_file(&path)).map(drop).at(&path)
+    }
+
     /// The names of the files in one of the project's folders, in no order.
     pub fn list(&self, folder: &str) -> Result<Vec<String>> {
         names_in(&self.folder.join(folder))

@@ -4,11 +4,12 @@ use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use termflow_cache::{Access, Store};
 use termflow_table::Format;
 
-use super::{cache::CacheCommand, extract, job, placement::PlacementArguments, report};
+use super::{cache::CacheCommand, extract, job, placement::PlacementArguments, report, schedule};
 use crate::{
     error::{Error, Result},
     pipeline::{self, Plan, Setting},
     run::say,
+    schedule::CHILD_VARIABLE,
 };
 
 /// Runs term-extraction experiments declared in YAML, and never repeats work that it has done.
@@ -28,6 +29,13 @@ pub struct Arguments {
 pub enum Command {
     /// Bring a pipeline's outputs up to date
     Run(RunArguments),
+    /// Write the quickstart and its sample corpus into an empty folder
+    Init {
+        #[arg(default_value = ".", value_hint = ValueHint::DirPath)]
+        folder: PathBuf,
+    },
+    /// Run pipelines on their `schedule`, or list their past and coming runs
+    Schedule(schedule::Arguments),
     /// Say what would run, and why
     Plan(Selection),
     /// Validate a pipeline without running it
@@ -168,6 +176,19 @@ pub struct Selection {
 pub struct RunArguments {
     #[command(flatten)]
     pub selection: Selection,
+    #[command(flatten)]
+    pub execution: Execution,
+    /// Run again whenever the pipeline or a local file that it reads changes
+    #[arg(long)]
+    pub watch: bool,
+    /// Print no progress and no results, only errors and warnings
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+/// The options that `run` and `schedule` share.
+#[derive(Args)]
+pub struct Execution {
     /// Where `outputs` go [default: beside the pipeline]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub out: Option<PathBuf>,
@@ -182,6 +203,9 @@ pub struct RunArguments {
     pub refresh: bool,
     #[command(flatten)]
     pub placement: PlacementArguments,
+    /// Set for each run that `schedule` or `--watch` starts.
+    #[arg(long, hide = true, env = CHILD_VARIABLE)]
+    pub child: Option<usize>,
 }
 
 #[derive(Args)]
@@ -200,7 +224,7 @@ pub enum GraphFormat {
     Dot,
 }
 
-fn setting(text: &str) -> Result<Setting, &'static str> {
+pub fn setting(text: &str) -> Result<Setting, &'static str> {
     let (name, value) = text.split_once('=').ok_or("write NAME=VALUE")?;
     Ok(Setting { name: name.trim().to_owned(), value: value.to_owned() })
 }

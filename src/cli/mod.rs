@@ -5,26 +5,32 @@ mod cache;
 mod extract;
 mod graph;
 mod history;
+mod init;
 mod job;
 mod output;
 mod placement;
 mod reference;
 mod report;
 mod run;
+mod schedule;
 mod schema;
 mod tables;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, sync::OnceLock};
 
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
 use output::print;
 use termflow_api::StageType;
+use termflow_cache::Digest;
 
 use crate::{
     error::{Error, Result, count},
     run::say,
 };
+
+/// Those that the program adds to the built-in ones.
+static ADDED_STAGES: OnceLock<Vec<StageType>> = OnceLock::new();
 
 fn stages() -> Vec<StageType> {
     [
@@ -36,12 +42,17 @@ fn stages() -> Vec<StageType> {
         termflow_score::stages(),
         termflow_table::stages(),
         termflow_report::stages(),
+        ADDED_STAGES.get().cloned().unwrap_or_default(),
     ]
     .concat()
 }
 
-pub fn main() -> ExitCode {
-    dispatch(Arguments::parse()).unwrap_or_else(|error| {
+/// The whole command line, with `added` stages beside the built-in ones. Call it once, from `main`,
+/// whatever the arguments: the engine starts the same program again for workers and scheduled runs.
+///
+/// A stage's `code` is any text that changes whenever its results may, such as its source.
+pub fn main(added: &[StageType]) -> ExitCode {
+    add_stages(added).and_then(|()| dispatch(Arguments::parse())).unwrap_or_else(|error| {
         if !matches!(error, Error::ClosedOutput) {
             say(format!("error: {error}"));
         }
@@ -49,14 +60,34 @@ pub fn main() -> ExitCode {
     })
 }
 
+fn add_stages(added: &[StageType]) -> Result<()> {
+    let mut names: Vec<&str> = stages().iter().map(|stage| stage.name).collect();
+    for stage in added {
+        if names.contains(&stage.name) {
+            let message = format!("this program has two stages named `{}`", stage.name);
+            return Err(Error::invalid(message, "give the added one another `NAME`"));
+        }
+        names.push(stage.name);
+    }
+    // The code is stored with each result, so a digest stands for it.
+    let digested = |stage: &StageType| StageType {
+        code: Digest::of(stage.code.as_bytes()).to_string().leak(),
+        ..*stage
+    };
+    ADDED_STAGES.get_or_init(|| added.iter().map(digested).collect());
+    Ok(())
+}
+
 fn dispatch(Arguments { cache, command }: Arguments) -> Result<ExitCode> {
     match command {
         Command::Run(arguments) => return run::run(&cache, arguments),
+        Command::Schedule(arguments) => return schedule::schedule(&cache, &arguments),
         Command::Plan(arguments) => return run::plan(&cache, arguments),
         Command::Cache(command) => return cache::upkeep(&cache, command),
         Command::Report(arguments) => return report::report(&cache, arguments),
         Command::Extract(arguments) => return extract::extract(&cache, arguments),
         Command::Job(arguments) => return job::job(&cache, arguments),
+        Command::Init { folder } => init::init(&folder),
         Command::Check(pipeline) => {
             let plan = pipeline.load()?;
             let tasks = plan.tasks.iter().filter(|task| !task.is_export()).count();

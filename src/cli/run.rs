@@ -6,14 +6,15 @@ use serde_json::json;
 use termflow_cache::Access;
 
 use super::{
-    arguments::{CacheArgument, PipelineArguments, RunArguments, Selection},
+    arguments::{CacheArgument, Execution, PipelineArguments, RunArguments, Selection},
     output::{aligned, previewed, print},
 };
 use crate::{
     error::Result,
     history::{Ending, RunLog, Status, TaskLog},
-    pipeline::{Plan, TaskIndex},
+    pipeline::{self, Plan, TaskIndex},
     run::{self, Mode, Options, say},
+    schedule,
 };
 
 /// The options for bringing `targets`, or else everything, up to date.
@@ -36,34 +37,86 @@ fn select(selection: &Selection, mode: Mode) -> Result<(Plan, Options)> {
     Ok((plan, options))
 }
 
-pub fn run(cache: &CacheArgument, arguments: RunArguments) -> Result<ExitCode> {
+/// What a run writes to standard output.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Printing {
+    /// Its small exported tables.
+    Tables,
+    Json,
+    Nothing,
+}
+
+pub fn run(cache: &CacheArgument, mut arguments: RunArguments) -> Result<ExitCode> {
+    match arguments.execution.child.filter(|_| arguments.watch) {
+        None if arguments.watch => return watch(cache, &arguments),
+        None => {}
+        Some(round) => {
+            schedule::end_with_parent()?;
+            if round > 0 {
+                arguments.selection.force.clear();
+                arguments.execution.refresh = false;
+            }
+        }
+    }
     let (plan, options) = select(&arguments.selection, Mode::Run)?;
+    let printing = match (arguments.selection.json, arguments.quiet) {
+        (true, _) => Printing::Json,
+        (false, true) => Printing::Nothing,
+        (false, false) => Printing::Tables,
+    };
+    execute(
+        cache,
+        plan,
+        Options { quiet: arguments.quiet, ..options },
+        &arguments.execution,
+        printing,
+    )
+}
+
+fn watch(cache: &CacheArgument, arguments: &RunArguments) -> Result<ExitCode> {
+    let PipelineArguments { pipeline, settings } = &arguments.selection.pipeline;
+    let load = || pipeline::load(pipeline, settings, &super::stages());
+    // A mistake within the file can be mended while this watches, but not one in its name.
+    if !pipeline.is_file() {
+        load()?;
+    }
+    let root = cache.open(Access::Shared)?.root().to_owned();
+    schedule::watch(pipeline, &root, load, arguments.quiet)?;
+    exit_code(Ending::Interrupted, Ok(()))
+}
+
+pub fn execute(
+    cache: &CacheArgument,
+    plan: Plan,
+    options: Options,
+    execution: &Execution,
+    printing: Printing,
+) -> Result<ExitCode> {
     let options = Options {
-        jobs: arguments.jobs.map(u32::from),
-        keep_going: arguments.keep_going,
-        refresh: arguments.refresh,
-        out: arguments.out.unwrap_or(options.out),
+        jobs: execution.jobs.map(u32::from),
+        keep_going: execution.keep_going,
+        refresh: execution.refresh,
+        out: execution.out.clone().unwrap_or(options.out),
         ..options
     };
-    let options = arguments.placement.apply(options)?;
-    let out = options.out.clone();
+    let options = execution.placement.apply(options)?;
+    let (out, quiet) = (options.out.clone(), options.quiet);
     let report = run::run(cache.open(Access::Shared)?, plan, options)?;
     report.engine.store.clean_up();
     let log = &report.log;
     let ending = if log.ending == Ending::Interrupted { "interrupted: " } else { "" };
-    say(format!("{ending}{} in {:.2} s", tally(&log.tasks), log.seconds));
-    let printed = if arguments.selection.json {
-        print_json(log)
-    } else {
-        let table = |(path, preview): (&String, _)| {
-            format!("{}\n{}", out.join(path).display(), previewed(preview))
-        };
-        let tables: Vec<String> = log.results.iter().map(table).collect();
-        if tables.is_empty() || log.ending == Ending::Interrupted {
-            Ok(())
-        } else {
-            print(tables.join("\n\n"))
+    if !quiet || log.ending != Ending::Done {
+        say(format!("{ending}{} in {:.2} s", tally(&log.tasks), log.seconds));
+    }
+    let table = |(path, preview): (&String, _)| {
+        format!("{}\n{}", out.join(path).display(), previewed(preview))
+    };
+    let printed = match printing {
+        Printing::Json => print_json(log),
+        Printing::Tables if !log.results.is_empty() && log.ending != Ending::Interrupted => {
+            print(log.results.iter().map(table).collect::<Vec<_>>().join("\n\n"))
         }
+        Printing::Tables | Printing::Nothing => Ok(()),
     };
     let ending = log.ending;
     // The process is about to end, and freeing a large plan piece by piece takes a while.

@@ -2,7 +2,7 @@
 //! turns those into a line.
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use termflow_api::suggest;
 
 use crate::error::Diagnostic;
@@ -118,6 +118,18 @@ pub fn misplaced(keys: &[(&str, bool)], owner: &str) -> Checked<()> {
         Some((key, _)) => {
             Err(Fault::new(format!("`{key}` goes with {owner}"), "remove it").under(key))
         }
+        None => Ok(()),
+    }
+}
+
+/// Refuses a key that `declared` lacks. `what` says what such a key is.
+pub fn check_declared<'a>(
+    mut given: impl Iterator<Item = &'a String>,
+    declared: &Map<String, Value>,
+    what: &str,
+) -> Checked<()> {
+    match given.find(|key| !declared.contains_key(*key)) {
+        Some(key) => Err(Fault::unknown(&format!("{what} named"), key, declared.keys()).under(key)),
         None => Ok(()),
     }
 }

@@ -140,6 +140,10 @@ impl Plan {
         self.document.folder()
     }
 
+    pub fn included_files(&self) -> impl Iterator<Item = &Path> {
+        self.includes.values().flatten().map(|included| included.document.path.as_path())
+    }
+
     /// Places a diagnostic at the line that `keys` lead to. The second key may lie in an included
     /// file: `["stages", "round.model"]`.
     pub fn locate(&self, keys: &[String], diagnostic: Diagnostic) -> Diagnostic {

@@ -27,6 +27,22 @@ pub struct PipelineSpec {
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(with = "IndexMap<String, InputForms>")]
     pub outputs: Map<String, Value>,
+    /// When `termflow schedule` runs it.
+    pub schedule: Option<ScheduleSpec>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ScheduleSpec {
+    /// Minute, hour, day, month and weekday: `30 2 * * *` is 02:30 each day.
+    pub cron: String,
+    /// Such as `Europe/Paris`. The default is the machine's.
+    pub timezone: Option<String>,
+    /// Defaults of `params` that scheduled runs have instead.
+    #[serde(default, deserialize_with = "or_empty")]
+    pub set: Map<String, Value>,
+    /// A `sh` command for when a run fails. `TERMFLOW_ERROR` holds the error.
+    pub on_failure: Option<String>,
 }
 
 /// A built-in stage (`uses`), a command (`run`) or another pipeline file (`include`).

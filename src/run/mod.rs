@@ -61,6 +61,8 @@ pub struct Options {
     pub jobs: Option<u32>,
     pub keep_going: bool,
     pub refresh: bool,
+    /// Reports no progress.
+    pub quiet: bool,
     /// Where exports go.
     pub out: PathBuf,
     pub settings: Vec<Setting>,
@@ -83,6 +85,7 @@ impl Options {
             jobs: None,
             keep_going: true,
             refresh: false,
+            quiet: false,
             out: plan.folder().to_owned(),
             settings: Vec::new(),
             slurm: None,
@@ -126,7 +129,8 @@ pub fn run(mut store: Store, plan: Plan, mut options: Options) -> Result<Report>
         plan.tasks.iter().zip(&options.needed).filter(|(_, needed)| **needed).map(|(task, _)| task);
     let engine = Arc::new(Engine {
         versions: command::versions(needed.clone(), plan.folder())?,
-        reporter: Reporter::new(
+        reporter: Reporter::of_run(
+            options.quiet,
             options.mode == Mode::Run,
             needed.filter(|task| !task.is_export()).count(),
         ),
@@ -228,7 +232,7 @@ impl Engine {
             Mode::Run => Network::IfMissing,
             _ => Network::Off,
         };
-        let announce = |message| self.reporter.line(message);
+        let announce = |message| self.reporter.progress(message);
         let mut resolver =
             Resolver::new(&self.store, &self.stamps, self.plan.folder(), network, &announce);
         let mut needed = vec![false; self.plan.sources.len()];

@@ -27,6 +27,7 @@ pub fn say(line: impl std::fmt::Display) {
 #[derive(Clone)]
 pub struct Reporter {
     bars: Option<(MultiProgress, ProgressBar)>,
+    quiet: bool,
     finished: Arc<AtomicBool>,
     /// What `best` chose so far.
     choices: Arc<Mutex<HashSet<String>>>,
@@ -45,7 +46,18 @@ impl Reporter {
                 total.enable_steady_tick(Duration::from_secs(1));
                 (bars, total)
             });
-        Self { bars, finished: Arc::default(), choices: Arc::default() }
+        Self { bars, quiet: false, finished: Arc::default(), choices: Arc::default() }
+    }
+
+    /// A `quiet` one says only what went wrong, or what the user must know.
+    pub fn of_run(quiet: bool, running: bool, tasks: usize) -> Self {
+        Self { quiet, ..Self::new(running && !quiet, tasks) }
+    }
+
+    pub fn progress(&self, line: String) {
+        if !self.quiet {
+            self.line(line);
+        }
     }
 
     pub fn line(&self, line: String) {
@@ -57,7 +69,7 @@ impl Reporter {
     }
 
     pub fn start(&self, id: &str, reason: &str) -> Arc<TaskLine> {
-        self.line(format!("run    {id}: {reason}"));
+        self.progress(format!("run    {id}: {reason}"));
         let bar = self.bars.as_ref().map(|(bars, total)| {
             let bar = ProgressBar::no_length()
                 .with_style(style("{spinner} {prefix} {elapsed}"))
@@ -79,7 +91,7 @@ impl Reporter {
     /// Says each choice once, however many tasks share it.
     pub fn chose(&self, choice: &str) {
         if locked(&self.choices).insert(choice.to_owned()) {
-            self.line(format!("best   {choice}"));
+            self.progress(format!("best   {choice}"));
         }
     }
 
@@ -136,7 +148,7 @@ impl TaskLine {
     }
 
     fn print(&self, text: impl std::fmt::Display) {
-        self.reporter.line(format!("       {}: {text}", self.id));
+        self.reporter.progress(format!("       {}: {text}", self.id));
     }
 
     pub fn event(&self, event: Event) {
@@ -193,7 +205,7 @@ impl TaskLine {
 
     pub fn done(&self, log: &TaskLog) {
         let device = log.device.as_ref().map(|device| format!(" on {device}")).unwrap_or_default();
-        self.reporter.line(format!("done   {}: {:.2} s{device}", self.id, log.seconds));
+        self.reporter.progress(format!("done   {}: {:.2} s{device}", self.id, log.seconds));
     }
 }
 

@@ -9,7 +9,7 @@ use std::{
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::{Stamps, is_litter, python};
+use super::{Stamp, Stamps, is_litter, matcher, python, stamps::stamp};
 use crate::{
     artifact::{Entry, Tree, Whereabouts},
     error::{At, Diagnostic, Result},
@@ -28,9 +28,25 @@ pub fn snapshot(
     stamps: &Stamps,
     cache: &Path,
 ) -> Result<Tree> {
+    let (root, found) = list(path, matches, cache)?;
+    Ok(Tree::new(hash(found, stamps)?, vec![root]))
+}
+
+/// The files of a [`snapshot`], each with a stamp that any change to it alters. None is hashed.
+pub fn stamps_of(
+    path: &Path,
+    globs: &[Vec<String>],
+    cache: &Path,
+) -> Result<Vec<(PathBuf, Stamp)>> {
+    let (_, found) = list(path, &matcher(globs)?, cache)?;
+    Ok(found.into_iter().map(|file| (file.path, stamp(&file.metadata))).collect())
+}
+
+/// The root of the tree at `path`, and its files.
+fn list(path: &Path, matches: &dyn Fn(&str) -> bool, cache: &Path) -> Result<(String, Vec<Found>)> {
     let metadata = fs::metadata(path).at(path)?;
     if metadata.is_dir() {
-        return Ok(Tree::folder(hash(walk(path, matches, cache)?, stamps)?));
+        return Ok((String::new(), walk(path, matches, cache)?));
     }
     if !metadata.is_file() {
         return Err(Diagnostic::input("a pipe or a device is no source")
@@ -48,7 +64,7 @@ pub fn snapshot(
         }
     }
     found.push(Found { name: name.clone(), path: path.to_owned(), metadata });
-    Ok(Tree::new(hash(found, stamps)?, vec![name]))
+    Ok((name, found))
 }
 
 fn walk(folder: &Path, matches: &dyn Fn(&str) -> bool, cache: &Path) -> Result<Vec<Found>> {

@@ -16,9 +16,10 @@ use std::{
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 pub use hub::MODEL_FILES;
+pub use local::stamps_of;
 use pins::Pins;
 use serde_json::json;
-pub use stamps::Stamps;
+pub use stamps::{Stamp, Stamps};
 use termflow_cache::{Digest, Durability, Links, Store};
 
 use crate::{
@@ -51,6 +52,13 @@ pub fn compile_globs(patterns: &[String]) -> Result<GlobSet, Diagnostic> {
         })?);
     }
     set.build().map_err(Diagnostic::input)
+}
+
+/// Whether a name matches one pattern of each list.
+fn matcher(globs: &[Vec<String>]) -> Result<impl Fn(&str) -> bool> {
+    let sets =
+        globs.iter().map(|patterns| compile_globs(patterns)).collect::<Result<Vec<_>, _>>()?;
+    Ok(move |name: &str| sets.iter().all(|set| set.is_match(name)))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -86,12 +94,7 @@ impl<'a> Resolver<'a> {
 
     /// `None` if it needs a download and the network is off.
     pub fn resolve(&mut self, source: &Source) -> Result<Option<Artifact>> {
-        let globs = source
-            .globs
-            .iter()
-            .map(|patterns| compile_globs(patterns))
-            .collect::<Result<Vec<_>, _>>()?;
-        let matches = |name: &str| globs.iter().all(|set| set.is_match(name));
+        let matches = matcher(&source.globs)?;
         let store = self.store;
         let (tree, shown) = match &source.location {
             Location::Path(path) => (
@@ -150,7 +153,7 @@ impl<'a> Resolver<'a> {
         };
         let files: Vec<Entry> =
             tree.files.into_iter().filter(|entry| matches(&entry.name)).map(place).collect();
-        if files.is_empty() && !globs.is_empty() {
+        if files.is_empty() && !source.globs.is_empty() {
             let message =
                 format!("no file in `{shown}` matches `{}`", source.globs.concat().join("`, `"));
             return Err(Error::invalid(

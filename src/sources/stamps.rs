@@ -24,7 +24,7 @@ const FILE: &str = "stamps";
 /// A file that changed this recently could change again within the same tick of a coarse clock.
 const SETTLE_SECONDS: i64 = 2;
 
-type Stamp = [u8; 56];
+pub type Stamp = [u8; 56];
 
 pub struct Stamps {
     /// With whether this run asked for it.
@@ -93,7 +93,7 @@ impl Stamps {
     }
 }
 
-fn stamp(metadata: &Metadata) -> Stamp {
+pub(super) fn stamp(metadata: &Metadata) -> Stamp {
     let times = [metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec()];
     let words = [metadata.dev(), metadata.ino(), metadata.len()]
         .into_iter()

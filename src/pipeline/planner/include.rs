@@ -6,13 +6,13 @@ use std::{
     sync::Arc,
 };
 
-use serde_json::{Map, Value};
+use serde_json::Map;
 
 use super::{Call, File, Planner, Site};
 use crate::pipeline::{
     Included, actions,
     document::Document,
-    fault::{Checked, Fault, Under, misplaced},
+    fault::{Checked, Fault, Under, check_declared, misplaced},
     locations, parameters,
     spec::{PipelineSpec, StageSpec},
     template::Binding,
@@ -93,17 +93,6 @@ impl Planner<'_> {
             inputs.insert(input.port.clone(), input);
         }
         Ok(Call { axes: site.combination.axes.clone(), parameters, inputs })
-    }
-}
-
-fn check_declared<'a>(
-    mut given: impl Iterator<Item = &'a String>,
-    declared: &Map<String, Value>,
-    what: &str,
-) -> Checked<()> {
-    match given.find(|key| !declared.contains_key(*key)) {
-        Some(key) => Err(Fault::unknown(&format!("{what} named"), key, declared.keys()).under(key)),
-        None => Ok(()),
     }
 }
 

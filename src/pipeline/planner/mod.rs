@@ -19,11 +19,11 @@ use sites::{Draft, Site};
 use termflow_api::StageType;
 
 use super::{
-    Plan, Setting,
+    Plan, Schedule, Setting,
     actions::Catalogue,
     axes::check_task_count,
     document::Document,
-    fault::{Checked, Fault, Under},
+    fault::{Checked, Fault, Under, check_declared},
     join::Joiner,
     links::{Link, first_step},
     order, parameters,
@@ -33,18 +33,49 @@ use super::{
 use crate::error::{Error, Result};
 
 pub fn load(path: &Path, settings: &[Setting], stages: &[StageType]) -> Result<Plan> {
-    let (document, spec) = Document::read(path).map_err(Error::Invalid)?;
-    let document = Arc::new(document);
+    plan(&open(path, settings, false)?.0, stages)
+}
+
+/// As [`load`], with the defaults that the pipeline's `schedule` sets.
+pub fn load_scheduled(path: &Path, settings: &[Setting], stages: &[StageType]) -> Result<Plan> {
+    plan(&open(path, settings, true)?.0, stages)
+}
+
+/// A pipeline's `schedule`, whatever the state of its stages.
+pub fn read_schedule(path: &Path, settings: &[Setting]) -> Result<Option<Schedule>> {
+    Ok(open(path, settings, true)?.1)
+}
+
+fn open(path: &Path, settings: &[Setting], scheduled: bool) -> Result<(File, Option<Schedule>)> {
+    let (document, mut spec) = Document::read(path).map_err(Error::Invalid)?;
     let invalid = |fault| Error::Invalid(document.locate(fault));
     let settings = parameters::parse_settings(settings, &spec.params)?;
+    if let Some(schedule) = &spec.schedule {
+        let known = check_declared(schedule.set.keys(), &spec.params, "parameter");
+        known.under("set").under("schedule").map_err(invalid)?;
+        if scheduled {
+            spec.params.extend(schedule.set.clone());
+        }
+    }
     let parameters = parameters::bind(&spec.params, settings).under("params").map_err(invalid)?;
+    let schedule = spec.schedule.as_ref().map(|schedule| Schedule::of(schedule, &parameters));
+    let schedule = schedule.transpose().under("schedule").map_err(invalid)?;
+    let file = File {
+        document: Arc::new(document),
+        spec,
+        prefix: String::new(),
+        lineage: vec![include::real_path(path)],
+        calls: vec![Call { axes: Vec::new(), parameters, inputs: HashMap::new() }],
+    };
+    Ok((file, schedule))
+}
+
+fn plan(file: &File, stages: &[StageType]) -> Result<Plan> {
+    let parameters = file.calls.iter().flat_map(|call| &call.parameters);
     let plan = Plan {
-        document: document.clone(),
+        document: file.document.clone(),
         includes: IndexMap::new(),
-        parameters: parameters
-            .iter()
-            .map(|(name, bound)| (name.clone(), bound.value.clone()))
-            .collect(),
+        parameters: parameters.map(|(name, bound)| (name.clone(), bound.value.clone())).collect(),
         sources: IndexMap::new(),
         tasks: Vec::new(),
         remarks: Vec::new(),
@@ -56,14 +87,7 @@ pub fn load(path: &Path, settings: &[Setting], stages: &[StageType]) -> Result<P
         joiner: Joiner::default(),
         predicates: Predicates::default(),
     };
-    let file = File {
-        document: document.clone(),
-        spec,
-        prefix: String::new(),
-        lineage: vec![include::real_path(path)],
-        calls: vec![Call { axes: Vec::new(), parameters, inputs: HashMap::new() }],
-    };
-    planner.add_pipeline(&file).map_err(invalid)?;
+    planner.add_pipeline(file).map_err(|fault| Error::Invalid(file.document.locate(fault)))?;
     Ok(planner.plan)
 }
 
