@@ -181,7 +181,7 @@ pub struct RunArguments {
     /// Run again whenever the pipeline or a local file that it reads changes
     #[arg(long)]
     pub watch: bool,
-    /// Print no progress and no results, only errors and warnings
+    /// Print errors, but no progress, notes or results
     #[arg(short, long)]
     pub quiet: bool,
 }
