@@ -112,6 +112,11 @@ impl<'a> CodePoints<'a> {
         self.borders.len() - 1
     }
 
+    /// Whether `range` lies in the text and holds white space at most.
+    pub fn is_blank(&self, range: Range<usize>) -> bool {
+        self.get(range).is_some_and(|part| part.trim().is_empty())
+    }
+
     pub fn get(&self, range: Range<usize>) -> Option<&'a str> {
         self.text.get(*self.borders.get(range.start)?..*self.borders.get(range.end)?)
     }

@@ -76,19 +76,33 @@ pub fn letters(marks: &[Mark]) -> impl Iterator<Item = char> {
 /// share. `ours` has the letters that `theirs` starts with, so only punctuation can be left over.
 pub fn overlaps(mut theirs: &[Mark], mut ours: &[Mark]) -> BTreeMap<(usize, usize), usize> {
     let mut shared = BTreeMap::new();
-    while let ([their, their_rest @ ..], [our, our_rest @ ..]) = (theirs, ours) {
+    let mut join = |their: &Mark, our: &Mark| {
+        for step in 0..their.words.len().max(our.words.len()) {
+            let nth = |words: &Range<usize>| (words.start + step).min(words.end - 1);
+            *shared.entry((nth(&their.words), nth(&our.words))).or_default() +=
+                usize::from(our.is_letter());
+        }
+    };
+    // A mark that repeats the last one matched goes with it: `-` `-` for a dash.
+    let mut last: Option<&Mark> = None;
+    while let [our, our_rest @ ..] = ours {
         let mut our_gap = ours.iter().take(LOOK_AHEAD).take_while(|mark| !mark.is_letter());
-        if their.character == our.character {
-            for step in 0..their.words.len().max(our.words.len()) {
-                let nth = |words: &Range<usize>| (words.start + step).min(words.end - 1);
-                *shared.entry((nth(&their.words), nth(&our.words))).or_default() +=
-                    usize::from(our.is_letter());
+        match theirs {
+            [their, their_rest @ ..] if their.character == our.character => {
+                join(their, our);
+                (theirs, ours, last) = (their_rest, our_rest, Some(their));
             }
-            (theirs, ours) = (their_rest, our_rest);
-        } else if their.is_letter() || our_gap.any(|mark| mark.character == their.character) {
-            ours = our_rest;
-        } else {
-            theirs = their_rest;
+            [their, their_rest @ ..]
+                if !their.is_letter() && !our_gap.any(|mark| mark.character == their.character) =>
+            {
+                theirs = their_rest;
+            }
+            _ => {
+                if let Some(their) = last.filter(|their| their.character == our.character) {
+                    join(their, our);
+                }
+                ours = our_rest;
+            }
         }
     }
     shared

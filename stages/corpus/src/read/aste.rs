@@ -58,7 +58,8 @@ fn parse(line: &str) -> Result<(Sentence<'_>, Vec<Triplet>)> {
     };
     let (text, literal) = (line.rsplit_once("####").filter(|(text, _)| !text.trim().is_empty()))
         .ok_or_else(|| malformed("this is not a sentence followed by `####`".to_owned()))?;
-    let json = literal.replace('(', "[").replace(')', "]").replace('\'', "\"");
+    let json = literal.replace(char::is_whitespace, "").replace(['\'', '‘', '’'], "\"");
+    let json = json.replace('(', "[").replace(')', "]");
     let listed: Vec<(Vec<usize>, Vec<usize>, String)> = serde_json::from_str(&json)
         .map_err(|_| malformed(format!("`{literal}` is not a list of triplets")))?;
 

@@ -108,13 +108,19 @@ impl Doc {
         if let Some(span) = spans.iter().find(|span| letters.get(span.start..span.end).is_none()) {
             return Err(misplaced("span", span.start, span.end));
         }
+        // spaCy's tokens cover all but white space, so anything left over shows an edited text.
         let (mut words, mut end) = (Vec::new(), 0);
         for (position, token) in self.tokens.iter().enumerate() {
-            let form = letters.get(token.start..token.end).filter(|_| token.start >= end);
+            let form =
+                letters.get(token.start..token.end).filter(|_| letters.is_blank(end..token.start));
             if !form.ok_or_else(|| misplaced("token", token.start, token.end))?.trim().is_empty() {
                 words.push(position);
             }
             end = token.end;
+        }
+        if !letters.is_blank(end..letters.count()) {
+            return Err(Error::input(format!("the text goes on after its last token, at {end}"))
+                .hint("parse the text again after changing it"));
         }
 
         documents.start(None);

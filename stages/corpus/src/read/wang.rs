@@ -76,7 +76,8 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 fn opinions(list: &str) -> Vec<Listed> {
     let is_polarity = |word: &str| matches!(word, "+1" | "-1" | "0" | "+!" | "-!");
     let opinion = |item: &str| {
-        let scored = item.rsplit_once(' ').filter(|(_, polarity)| is_polarity(polarity));
+        let scored =
+            item.rsplit_once(char::is_whitespace).filter(|(_, polarity)| is_polarity(polarity));
         let (term, polarity) = scored.unwrap_or((item, ""));
         Listed::new(term, OPINION_LABEL, polarity)
     };

@@ -72,10 +72,9 @@ impl WriteMrp {
 /// MRP has no field for a token's form: a reader takes it from the text.
 fn text_is_its_tokens(sentence: &Sentence) -> bool {
     let (letters, mut end) = (CodePoints::of(&sentence.text), 0);
-    let is_blank = |start, end| letters.get(start..end).is_some_and(|gap| gap.trim().is_empty());
     let spelled = sentence.tokens.iter().zip(&sentence.offsets).all(|(&token, at)| {
-        is_blank(std::mem::replace(&mut end, at.end), at.start)
+        letters.is_blank(std::mem::replace(&mut end, at.end)..at.start)
             && letters.get(at.start..at.end) == Some(token)
     });
-    spelled && is_blank(end, letters.count())
+    spelled && letters.is_blank(end..letters.count())
 }

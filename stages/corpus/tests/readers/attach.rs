@@ -107,6 +107,9 @@ fn escapes_quotes_dashes_and_accents_make_no_difference() {
     assert_eq!(edges_of(&outputs), edges(&parses));
     assert_eq!(counts(&outputs), [0, 1, 0, 0, 0]);
     assert_eq!(outputs.table("unaligned").unwrap().rows(), 0);
+
+    let outputs = attach(sentences(&["ok - -"]), trees(&["ok/0 --/1"]));
+    assert_eq!(edges_of(&outputs), [">0:ok 0>1:-- 1>2:goeswith"]);
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn lists_without_text_attach_by_position() {
     for (text, expected, term) in [
         ("NIL\n10:1 zoom:neutral,:neutral", span(1, 5, "ASP"), "10:1 zoom/neutral/1"),
         ("NULL\r\n10:1 zoom\r\n\r\n", span(1, 5, "ASP"), "10:1 zoom//1"),
-        ("NIL\nZoom -1", span(4, 5, "OP"), "Zoom/-1/1"),
+        ("NIL\nZoom\u{a0}-1", span(4, 5, "OP"), "Zoom/-1/1"),
     ] {
         let outputs = add(text).unwrap();
         let spans = outputs.table("corpus").unwrap().get(SPANS).unwrap();

@@ -58,6 +58,7 @@ fn malformed_documents_are_refused() {
         (r#""dobj", "head": 7"#, r#""dobj", "head": 4"#, "a.json:1: the head of token 8 is 4"),
         (r#""dobj", "head": 7"#, r#""dobj", "head": 9"#, "a.json:1: the head of token 8 is 9"),
         (r#""start": 14"#, r#""start": 12"#, "a.json:1: the token at 12..15 does not fit"),
+        ("Buy it", "Buy items", "a.json:1: the text goes on after its last token"),
         (r#"13, "label""#, r#"99, "label""#, "a.json:1: the span at 0..99 does not fit"),
         (r#""start": 16, "#, "", "a.json:8: missing field `start`"),
     ] {
