@@ -1,3 +1,10 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    termflow_code_digest::emit(&["unicode-normalization"])
+    termflow_code_digest::emit(&[
+        "csv",
+        "forust-ml",
+        "quick-xml",
+        "rust-stemmers",
+        "stop-words",
+        "unicode-normalization",
+    ])
 }

@@ -1,43 +1,16 @@
-#![allow(clippy::unwrap_used)]
-
-#[path = "../../corpus/tests/support/mod.rs"]
-mod support;
-
 use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
-use support::*;
-use termflow_api::{Inputs, Result, SourceFile, Table, schema::*, table};
+use termflow_api::{Inputs, Result, Table, schema::*, table};
 
-fn task(name: &str, parameters: Value) -> Result<Task> {
-    Task::new(termflow_terms::stages(), name, parameters)
-}
-
-fn tagged(domain: &str, text: &str) -> Table {
-    corpus_of("read.bio", json!({"domain": domain}), &[SourceFile::new("a.txt", text)])
-}
-
-/// Each sentence as often as its number says.
-fn corpus(domain: &str, sentences: &[(&str, usize)]) -> Table {
-    let lines =
-        |&(text, times): &(&str, usize)| (text.replace(' ', " O\n") + " O\n\n").repeat(times);
-    tagged(domain, &sentences.iter().map(lines).collect::<String>())
-}
-
-fn list(domain: &str, terms: &[&str]) -> Table {
-    let all = |value: &str| vec![value.to_owned(); terms.len()];
-    let scores = vec![0.5; terms.len()];
-    table![TERM => strings(terms), LANG => all(""), DOMAIN => all(domain), SCORE => scores].unwrap()
-}
+use crate::{fixtures::*, support::*};
 
 fn filter(parameters: Value, terms: Table, corpus: Table) -> Result<Table> {
-    let inputs = Inputs::new().with("terms", terms).with("corpus", corpus);
-    task("filter.cvalue", parameters)?.run(&inputs)?.table("terms").cloned()
+    run("filter.cvalue", parameters, [("terms", terms), ("corpus", corpus)])
 }
 
 fn cvalues(terms: Result<Table>) -> Vec<f64> {
-    let values: Vec<f64> = terms.unwrap().get_named("cvalue").unwrap();
-    values.iter().map(|value| (value * 100.0).round() / 100.0).collect()
+    rounded(&terms.unwrap(), "cvalue")
 }
 
 const HEART: [&str; 4] =
@@ -76,6 +49,8 @@ fn min_and_top_keep_rows_in_order_with_their_columns() {
         (json!({"min": 8}), &HEART[..3]),
         (json!({"top": 2}), &HEART[1..3]),
         (json!({"top": 2, "min": 9}), &HEART[1..2]),
+        (json!({"share": 0.5}), &HEART[1..3]),
+        (json!({"share": 0.6}), &HEART[..3]),
         (json!({"min": 99}), &[]),
     ] {
         let kept = filter(parameters, list("htfl", &HEART), cardiology()).unwrap();
@@ -117,6 +92,7 @@ fn terms_are_matched_as_the_text_spells_them() {
 fn bad_parameters_and_a_foreign_corpus_are_refused() {
     assert_refused(task("filter.cvalue", json!({"shift": -1})), "the shift must be 0 or more");
     assert_refused(task("filter.cvalue", json!({"top": 0})), "0 would keep no term");
+    assert_refused(task("filter.best", json!({"share": 50})), "a share is above 0");
     assert_refused(
         filter(json!({}), list("wind", &["a"]), cardiology()),
         "`corpus` has no sentence",
@@ -181,4 +157,77 @@ fn cvalues_on_acter_equal_those_of_trying_every_run_of_tokens() {
         let expected = (length[term] + 1.0).log2() * (frequency[term.as_str()] - nested);
         assert!((found - expected).abs() < 1e-9, "{term}: {found}, not {expected}");
     }
+}
+
+#[test]
+fn any_column_of_numbers_ranks_a_list() {
+    let counts = table![FREQUENCY => vec![1, 3, 2, 9]].unwrap();
+    let terms = scored("en", "x", &[("a", 0.9), ("b", 0.5), ("c", 0.5), ("d", 0.1)]);
+    let best = |parameters| {
+        let kept = run("filter.best", parameters, [("terms", terms.join(&counts).unwrap())]);
+        kept.unwrap().get(TERM).unwrap()
+    };
+    assert_eq!(best(json!({"share": 0.5})), ["a", "b"]);
+    assert_eq!(best(json!({"min": 0.5})), ["a", "b", "c"]);
+    assert_eq!(best(json!({"by": "frequency", "top": 2})), ["b", "d"]);
+}
+
+#[test]
+fn patterns_keep_nominal_terms() {
+    let kept = |lang, parameters, sentence, terms: &[&str]| {
+        let terms: Vec<_> = terms.iter().map(|&term| (term, 1.0)).collect();
+        let inputs = [("terms", scored(lang, "x", &terms)), ("corpus", with_pos(lang, sentence))];
+        run("filter.patterns", parameters, inputs).map(|kept| kept.get(TERM).unwrap())
+    };
+    let english = "reduced/VERB quality/NOUN of/ADP life/NOUN is/AUX chronic/ADJ";
+    let terms =
+        ["reduced quality of life", "quality of", "reduced", "chronic", "life is", "absent"];
+    assert_eq!(kept("en", json!({}), english, &terms).unwrap(), [terms[0], terms[3]]);
+    let verbs = json!({"patterns": {"en": "V | N P"}});
+    assert_eq!(kept("en", verbs, english, &terms).unwrap(), terms[1..3]);
+
+    let french = "taux/NOUN des/DET marqueurs/NOUN cardiaques/ADJ";
+    let terms = ["taux des marqueurs cardiaques", "des marqueurs"];
+    assert_eq!(kept("fr", json!({}), french, &terms).unwrap(), terms[..1]);
+    assert_refused(kept("de", json!({}), french, &terms), "there is no pattern for lang = 'de'");
+    assert_refused(kept("en", json!({}), "taux/NN", &terms), "`pos` has no Universal POS tags");
+    assert_refused(
+        task("filter.patterns", json!({"patterns": {"en": "ADJ"}})),
+        "`ADJ` has a letter",
+    );
+    assert_refused(
+        task("filter.patterns", json!({"patterns": {"en": "(N"}})),
+        "`(N` is no regular",
+    );
+}
+
+#[test]
+fn the_threshold_has_the_best_f1_on_dev() {
+    // English F1 by threshold: 2/4, 2/5, 4/6 and 4/7. French: 2/3 and 2/4. Together, 0.9 gives
+    // 4/7 and 0.4 gives 6/10.
+    let dev = [
+        scored("en", "dev", &[("a", 0.9), ("x", 0.8), ("b", 0.4), ("y", 0.1)]),
+        scored("fr", "dev", &[("a", 0.95), ("x", 0.5)]),
+    ];
+    let gold = [
+        scored("en", "dev", &[("a", 1.0), ("b", 1.0), ("c", 1.0)]),
+        scored("fr", "dev", &[("a", 1.0), ("b", 1.0)]),
+        scored("en", "test", &[("low", 1.0)]),
+    ];
+    let test = ["en", "fr", "nl"].map(|lang| scored(lang, "test", &[("low", 0.3), (lang, 0.4)]));
+    let all = |tables: &[Table]| Table::concat(tables).unwrap();
+    let inputs = Inputs::new().with("terms", all(&test)).with("dev", all(&dev));
+    let cut = |parameters, gold| {
+        task("filter.threshold", parameters)?.run(&inputs.clone().with("gold", all(gold)))
+    };
+
+    let outputs = cut(json!({}), &gold).unwrap();
+    assert_eq!(outputs.table("terms").unwrap().get(TERM).unwrap(), ["en", "nl"]);
+    let thresholds = outputs.table("thresholds").unwrap();
+    assert_eq!(rounded(thresholds, "threshold"), [0.4, 0.95, 0.4]);
+    assert_eq!(rounded(thresholds, "f1"), [66.67, 66.67, 60.0]);
+    assert_eq!(rounded(thresholds, "precision"), [66.67, 100.0, 60.0]);
+    let pooled = cut(json!({"per_language": false}), &gold).unwrap();
+    assert_eq!(pooled.table("terms").unwrap().get(TERM).unwrap(), ["en", "fr", "nl"]);
+    assert_refused(cut(json!({}), &gold[..1]), "`gold` has no terms with lang = 'fr'");
 }

@@ -1,0 +1,84 @@
+//! The `terms.match` stage.
+
+use std::cmp::Reverse;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use termflow_api::{
+    Context, InputKind, Inputs, OutputKind, Outputs, Result, Signature, Stage, Table, fields,
+    schema::{MATCHES, SPANS, Span},
+};
+
+use crate::{
+    list::{groups, list_fields, spellings},
+    phrases::Phrases,
+    text::{Corpus, corpus_port},
+};
+
+/// Marks every occurrence of a list's terms in a corpus, with the label `TERM`.
+///
+/// A term is looked for in the sentences of its language and domain, on token borders and in any
+/// casing.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct MatchTerms {
+    /// Also replace `spans` by matches that do not overlap, the longest first and then the
+    /// earliest: labels for a tagger to learn from.
+    spans: bool,
+}
+
+fn longest_first(matches: &[Span]) -> Vec<Span> {
+    let mut by_length: Vec<&Span> = matches.iter().collect();
+    by_length.sort_by_key(|span| Reverse(span.end - span.start));
+    let mut taken = vec![false; matches.iter().map(|span| span.end).max().unwrap_or(0)];
+    let mut spans = Vec::new();
+    for span in by_length {
+        let tokens = &mut taken[span.start..span.end];
+        if !tokens.contains(&true) {
+            tokens.fill(true);
+            spans.push(span.clone());
+        }
+    }
+    spans.sort();
+    spans
+}
+
+impl Stage for MatchTerms {
+    const NAME: &'static str = "terms.match";
+
+    fn signature(&self) -> Result<Signature> {
+        let adds = if self.spans { fields![MATCHES, SPANS] } else { fields![MATCHES] };
+        Ok(Signature::new()
+            .input("corpus", corpus_port(Vec::new()), "The sentences to mark.")
+            .input("terms", InputKind::Table(list_fields(Vec::new())), "The terms to look for.")
+            .output(
+                "corpus",
+                OutputKind::Layer { of: "corpus", adds },
+                "The corpus with every occurrence, nested and overlapping ones too.",
+            ))
+    }
+
+    fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
+        let (sentences, list) = (inputs.table("corpus")?, inputs.table("terms")?);
+        let (corpus, spelled, listed) = (Corpus::read(sentences)?, spellings(list)?, groups(list)?);
+        for group in corpus.groups.keys().filter(|group| !listed.contains_key(group)) {
+            context.note(format!("`terms` has none with {group}, so nothing matches there"));
+        }
+        let found = corpus.each(|text| {
+            let rows = listed.iter().find(|(group, _)| **group == text.group);
+            let rows = rows.map_or(&[][..], |(_, rows)| rows);
+            let (phrases, _) = Phrases::listed(text, rows.iter().map(|&row| &*spelled[row]));
+            let place = |tokens| (text.sentence_of(&tokens).row, text.positions(&tokens));
+            Ok(phrases.occurrences.into_iter().map(|found| place(found.tokens)).collect::<Vec<_>>())
+        })?;
+
+        let mut matches = vec![Vec::new(); sentences.rows()];
+        for (row, tokens) in found.into_iter().flatten() {
+            matches[row].push(Span { start: tokens.start, end: tokens.end, label: "TERM".into() });
+        }
+        let spans =
+            self.spans.then(|| SPANS.of(matches.iter().map(|all| longest_first(all)).collect()));
+        let layer = Table::new([MATCHES.of(matches)].into_iter().chain(spans))?;
+        Ok(Outputs::new().with("corpus", layer))
+    }
+}
