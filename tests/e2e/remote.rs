@@ -226,7 +226,8 @@ fn a_wrong_remote_is_refused_without_repeating_its_password() {
 /// SeaweedFS, with the bucket `lab`.
 struct Server {
     process: Child,
-    port: u16,
+    /// The first is that of S3.
+    ports: [u16; 8],
     _folder: TempDir,
 }
 
@@ -266,11 +267,11 @@ impl Server {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        let server = Self { process, port: ports[0], _folder: folder };
+        let server = Self { process, ports, _folder: folder };
 
         let client = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
         let create = || client.post(format!("http://127.0.0.1:{}/buckets/lab/", ports[6])).send();
-        wait_until(|| TcpStream::connect(("127.0.0.1", server.port)).is_ok());
+        wait_until(|| TcpStream::connect(("127.0.0.1", server.ports[0])).is_ok());
         wait_until(|| create().is_ok_and(|answer| answer.status().is_success()));
         Some(server)
     }
@@ -279,6 +280,12 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         let _ = (self.process.kill(), self.process.wait());
+        // It opens these whatever its folder is.
+        for part in ["s3", "s3-grpc", "master-grpc", "volume-grpc", "filer", "filer-grpc"] {
+            for port in self.ports {
+                let _ = fs::remove_file(format!("/tmp/seaweedfs-{part}-{port}.sock"));
+            }
+        }
     }
 }
 
@@ -322,7 +329,7 @@ fn cutting_proxy(port: u16, limit: u64) -> u16 {
 #[test]
 fn an_s3_bucket_is_a_shared_cache() {
     let Some(server) = Server::start() else { return };
-    let (first, url) = (with_endpoint(experiment(), server.port), "s3://lab/team");
+    let (first, url) = (with_endpoint(experiment(), server.ports[0]), "s3://lab/team");
     a_second_machine_gets_results_and_only_the_models_that_it_needs(&first, url);
     racing_writers_leave_one_whole_result(&first, "s3://lab/race");
     assert!(!holds(&first.cache(), SECRET) && !holds(&first.cache(), KEY_ID));
@@ -335,13 +342,13 @@ fn an_s3_bucket_is_a_shared_cache() {
 
     // A download goes on where it was cut, but only a few times.
     for (limit, ran) in [(MODEL_BYTES * 2 / 3, &["score"][..]), (100_000, &["model", "score"])] {
-        let cut_off = with_endpoint(first.cold_copy(), cutting_proxy(server.port, limit));
+        let cut_off = with_endpoint(first.cold_copy(), cutting_proxy(server.ports[0], limit));
         assert_eq!(run(&cut_off, url, &["--set", "lines=2"]).ran(), ran);
         cut_off.termflow(&["cache", "verify"]).succeeded();
     }
 
     let (reader, url) = (first.cold_copy(), "s3://lab/cut");
-    let writer = with_endpoint(first, cutting_proxy(server.port, 100_000));
+    let writer = with_endpoint(first, cutting_proxy(server.ports[0], 100_000));
     writer.termflow(&["cache", "push", "--remote", url]).failed(1, &["cannot use s3://lab/cut"]);
     assert_eq!(writer.run().ran(), NOTHING);
     assert!(run(&reader, url, &[]).ran().contains(&"model".to_owned()));

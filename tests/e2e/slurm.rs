@@ -263,6 +263,22 @@ fn a_restarted_run_waits_for_the_job_of_a_killed_one() {
 }
 
 #[test]
+fn a_task_that_was_computed_while_it_waited_for_its_turn_is_not_sent() {
+    let Some(cluster) = Cluster::start() else { return };
+    let sandbox = paused();
+    let more = r#"  gate: {run: 'until [ -e "$HOME/started" ]; do sleep 0.02; done; echo > "$out"', outputs: {out: file}}
+  quick: {run: 'true', inputs: {gate: gate}, resources: {cpus: 1}}
+outputs: {out/"#;
+    sandbox.edit("p.yaml", "outputs: {out/", more);
+    let mut run = cluster.start_run(&sandbox, &["--max-jobs", "1"]);
+    wait_for_line(&mut run, "done   gate");
+    sandbox.try_run(&["quick"]).succeeded();
+    sandbox.resume();
+    assert_eq!(finish(run).succeeded().with_status("cached"), ["quick"]);
+    assert_eq!(calls(&sandbox, "sbatch"), 1);
+}
+
+#[test]
 fn six_hundred_tasks_are_an_array_that_ctrl_c_cancels() {
     let Some(cluster) = Cluster::start() else { return };
     let numbers: Vec<usize> = (0..600).collect();

@@ -12,6 +12,7 @@ use std::{
 };
 
 use indexmap::IndexMap;
+use termflow_cache::Digest;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::{
@@ -50,6 +51,8 @@ pub enum News {
         log: PathBuf,
     },
     Refused(Error),
+    /// No job is needed.
+    Stored(Digest),
     /// `job` is `None` if Slurm has forgotten it, or was not asked since the verdict is a success.
     Ended {
         job: Option<Listed>,
@@ -150,7 +153,11 @@ impl Dispatcher {
         let room = self.slurm.max_jobs.saturating_sub(queued).min(MAX_ARRAY).min(self.unsent.len());
         let mut groups: IndexMap<Needs, Vec<Request>> = IndexMap::new();
         for request in self.unsent.drain(..room) {
-            groups.entry(request.ticket.needs).or_default().push(request);
+            // A job that ended since the task was looked up was too late to attach to.
+            match request.ticket.stored_result(&self.engine.store) {
+                Some(key) => request.tell(News::Stored(key)),
+                None => groups.entry(request.ticket.needs).or_default().push(request),
+            }
         }
         for (needs, requests) in groups {
             match self.submit_array(needs, &requests) {

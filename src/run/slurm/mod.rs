@@ -6,7 +6,7 @@ mod dispatcher;
 mod ticket;
 
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     sync::{
         Arc, Mutex, OnceLock,
         atomic::{AtomicBool, Ordering},
@@ -115,6 +115,11 @@ impl Jobs {
                         line().note(format!("job {job} is running; log: {}", log.display()));
                     }
                     Some(News::Ended { job, verdict, log }) => break (job, verdict, log),
+                    Some(News::Stored(key)) => {
+                        let done =
+                            Verdict::Done { key, computed: false, seconds: 0.0, notes: Vec::new() };
+                        break (None, Some(done), PathBuf::new());
+                    }
                     Some(News::Refused(error)) => return Err(error),
                     None => return Ok(None),
                 }

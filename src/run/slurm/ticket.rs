@@ -24,6 +24,7 @@ use crate::{
         attempt::{self, Attempted, Work},
         command,
         host::Host,
+        recipe::Record,
         say,
     },
 };
@@ -95,6 +96,13 @@ impl Ticket {
             timeout: task.resources.timeout,
             rest,
         })
+    }
+
+    /// The key of its result, if another run or its job has stored one by now.
+    pub(super) fn stored_result(&self, store: &Store) -> Option<Digest> {
+        let key = self.work.recipe.key().ok().filter(|_| !self.work.forced)?;
+        store.look_again(key);
+        store.get::<Record>(key).ok()?.map(|_| key)
     }
 
     fn task(&self, stages: &[StageType]) -> Result<Task> {
