@@ -1,5 +1,6 @@
 //! Brings a plan up to date: keys, the scheduler and the executors.
 
+mod account;
 mod attempt;
 mod attributes;
 mod builtin;
@@ -15,6 +16,7 @@ mod machine;
 mod process;
 mod progress;
 mod recipe;
+mod report;
 mod scheduler;
 mod sharing;
 mod slurm;
@@ -23,25 +25,27 @@ mod task;
 mod worker;
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Instant,
 };
 
+pub use account::hide_secrets;
 pub use explain::between_keys;
 pub use progress::{Reporter, say};
+pub use report::Report;
 pub use sharing::{shareable, summary};
 pub use slurm::{Slurm, job};
 pub use task::Outcome;
 use termflow_cache::{Digest, Remote, Store};
 
 use crate::{
-    artifact::{Artifact, StoredTable},
-    error::{At, Error, Result},
-    history::{Ending, History, Latest, RunLog, State, Status},
-    pipeline::{Action, Member, Origin, Part, Plan, Setting, Task, TaskIndex},
-    sources::{Location, Network, Resolver, Stamps, without_secrets},
+    artifact::Artifact,
+    error::{Error, Result},
+    history::{Ending, History, State, Status},
+    pipeline::{Origin, Plan, Setting, Task, TaskIndex},
+    sources::{Location, Network, Resolver, Stamps},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -107,15 +111,6 @@ pub struct Engine {
     /// What each `version` command printed.
     versions: HashMap<command::VersionCall, String>,
     host: host::Host,
-}
-
-pub struct Report {
-    pub engine: Arc<Engine>,
-    /// By task; `None` for one that was not needed.
-    pub outcomes: Vec<Option<Outcome>>,
-    pub log: RunLog,
-    /// The records of the sources that were fetched or unpacked.
-    sources: Vec<Digest>,
 }
 
 pub fn run(mut store: Store, plan: Plan, mut options: Options) -> Result<Report> {
@@ -267,133 +262,5 @@ impl Engine {
             });
         }
         Ok((sources, resolver.used))
-    }
-
-    fn log(
-        &self,
-        pass: &scheduler::Pass,
-        started: jiff::Timestamp,
-        pipeline: PathBuf,
-    ) -> Result<RunLog> {
-        let outcomes = || {
-            self.plan
-                .tasks
-                .iter()
-                .zip(&pass.outcomes)
-                .filter_map(|(task, outcome)| Some((task, outcome.as_ref()?)))
-        };
-        let ending = match self.options.mode {
-            _ if pass.interrupted => Ending::Interrupted,
-            _ if outcomes().any(|(_, outcome)| outcome.log.status == Status::Failed) => {
-                Ending::Failed
-            }
-            Mode::Accept(_) => Ending::Accepted,
-            _ => Ending::Done,
-        };
-        let setting = |setting: &Setting| Setting {
-            name: setting.name.clone(),
-            value: hide_secrets(&setting.value),
-        };
-        let parameters =
-            serde_json::to_string(&self.plan.parameters).map_err(termflow_cache::Error::from)?;
-        Ok(RunLog {
-            number: 0,
-            started,
-            seconds: 0.0,
-            ending,
-            pipeline,
-            folder: std::env::current_dir().at(".".as_ref())?,
-            settings: self.options.settings.iter().map(setting).collect(),
-            parameters: serde_json::from_str(&hide_secrets(&parameters))
-                .map_err(termflow_cache::Error::from)?,
-            tasks: outcomes()
-                .filter(|(task, _)| !task.is_export())
-                .map(|(_, outcome)| outcome.log.clone())
-                .collect(),
-            results: outcomes()
-                .filter_map(|(task, outcome)| Some((task.id.clone(), outcome.preview.clone()?)))
-                .collect(),
-        })
-    }
-
-    /// A task that failed or was not asked for keeps its earlier entry.
-    fn update(&self, state: &mut State, outcomes: &[Option<Outcome>], sources: &[Digest]) {
-        let mut tasks = BTreeMap::new();
-        for (task, outcome) in self.plan.tasks.iter().zip(outcomes) {
-            // An export's path could also be a stage's name.
-            let id = if matches!(task.action, Action::Export(_)) {
-                format!("outputs: {}", task.id)
-            } else {
-                task.id.clone()
-            };
-            let fresh = outcome.as_ref().and_then(|outcome| {
-                Some(Latest { key: outcome.log.key?, steps: outcome.steps.clone() })
-            });
-            let latest = fresh.or_else(|| state.tasks.remove(&id));
-            tasks.extend(latest.map(|latest| (id, latest)));
-            match outcome
-                .as_ref()
-                .map(|outcome| (outcome.log.status, outcome.own_key, outcome.log.key))
-            {
-                Some((Status::Accepted, Some(own), Some(kept))) => state.accepted.insert(own, kept),
-                Some((Status::Ran, Some(own), _)) => state.accepted.remove(&own),
-                _ => None,
-            };
-        }
-        state.tasks = tasks;
-        let complete = outcomes
-            .iter()
-            .all(|outcome| outcome.as_ref().is_some_and(|outcome| outcome.log.key.is_some()));
-        if complete {
-            state.sources.clear();
-        }
-        state.sources.extend(sources);
-        state.sources.sort_unstable();
-        state.sources.dedup();
-    }
-}
-
-/// Text with the passwords and queries of its URLs removed.
-pub fn hide_secrets(text: &str) -> String {
-    let ends_word = |c: char| c.is_whitespace() || "\"'\\,{}[]".contains(c);
-    let word = |word: &str| {
-        let bare = word.trim_end_matches(ends_word);
-        format!("{}{}", without_secrets(bare), &word[bare.len()..])
-    };
-    text.split_inclusive(ends_word).map(word).collect()
-}
-
-impl Report {
-    /// The keys of its results that a shared cache may hold.
-    pub fn shareable(&self) -> Result<Vec<Digest>> {
-        let tasks = self.log.tasks.iter().filter_map(|task| task.key);
-        shareable(&self.engine.store, tasks.chain(self.sources.iter().copied()))
-    }
-
-    /// One output of some tasks as one table, with their axes as columns.
-    pub fn gathered(&self, tasks: &[TaskIndex], output: usize) -> Result<StoredTable> {
-        let plan = &self.engine.plan;
-        let member = |&task: &TaskIndex| Member {
-            origin: Origin::Output { task, output },
-            axes: plan.tasks[task].axes.clone(),
-        };
-        let artifacts = tasks
-            .iter()
-            .map(|&task| self.output(task, output).cloned())
-            .collect::<Result<Vec<_>>>()?;
-        gather::Steps::new(&self.engine.store)
-            .gather(&Part::of(tasks.iter().map(member).collect()), &artifacts)
-    }
-
-    pub fn output(&self, task: TaskIndex, output: usize) -> Result<&Artifact> {
-        let outcome = self.outcomes[task].as_ref();
-        outcome.and_then(|outcome| outcome.outputs.as_ref()?.get(output)).ok_or_else(|| {
-            let reason = outcome.map_or("", |outcome| &outcome.log.reason);
-            let message =
-                format!("`{}` is not up to date: {reason}", self.engine.plan.tasks[task].id);
-            crate::error::Diagnostic::input(message)
-                .hint("`termflow run` it first, with the same --set")
-                .into()
-        })
     }
 }

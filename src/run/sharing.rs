@@ -46,15 +46,19 @@ pub fn shareable(store: &Store, keys: impl IntoIterator<Item = Digest>) -> Resul
 pub(super) fn conclude(report: &Report) -> Result<()> {
     let store = &report.engine.store;
     let Some(remote) = store.remote() else { return Ok(()) };
-    let copied = report.log.tasks.iter().filter(|task| task.reason == BORROWED).count();
-    say(format!(
-        "remote {}",
-        summary(store, "gave", &Exchanged { copied, ..Exchanged::default() })
-    ));
-    if report.engine.options.push {
+    let options = &report.engine.options;
+    if !options.quiet {
+        let copied = report.log.tasks.iter().filter(|task| task.reason == BORROWED).count();
+        let borrowed = Exchanged { copied, ..Exchanged::default() };
+        say(format!("remote {}", summary(store, "gave", &borrowed)));
+    }
+    if options.push {
+        remote.take_transferred();
         let pushed = store.push(report.shareable()?, false)?;
         let advice = if remote.has_failed() { "; `termflow cache push` tries again" } else { "" };
-        say(format!("remote {}{advice}", summary(store, "took", &pushed)));
+        if !options.quiet || pushed.left_out > 0 {
+            say(format!("remote {}{advice}", summary(store, "took", &pushed)));
+        }
     }
     Ok(())
 }

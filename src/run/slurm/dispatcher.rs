@@ -129,13 +129,17 @@ impl Dispatcher {
     }
 
     fn say(&self, line: impl std::fmt::Display) {
+        self.engine.reporter.progress(format!("slurm  {line}"));
+    }
+
+    fn warn(&self, line: impl std::fmt::Display) {
         self.engine.reporter.line(format!("slurm  {line}"));
     }
 
     /// A controller that restarts loses no jobs, so the run waits for it.
     fn answer(&mut self, queue: Result<Queue, Diagnostic>) -> Option<Queue> {
         if let (Err(error), false) = (&queue, self.unreachable) {
-            self.say(format!("{error}; waiting for it"));
+            self.warn(format!("{error}; waiting for it"));
         }
         self.unreachable = queue.is_err();
         queue.ok()
@@ -270,7 +274,7 @@ impl Dispatcher {
         if !std::mem::replace(&mut self.stopping, true) {
             self.unsent.clear();
             for awaited in self.awaited.iter().filter(|awaited| awaited.own) {
-                commands::cancel(&awaited.array, true).unwrap_or_else(|error| self.say(error));
+                commands::cancel(&awaited.array, true).unwrap_or_else(|error| self.warn(error));
             }
         }
     }
@@ -280,7 +284,9 @@ impl Dispatcher {
             if own || array.is_ours_alone() {
                 match commands::cancel(&array, false) {
                     Ok(()) => array.remove_unless_awaited(),
-                    Err(error) => self.say(format!("{error}; try `scancel --name={}`", array.name)),
+                    Err(error) => {
+                        self.warn(format!("{error}; try `scancel --name={}`", array.name))
+                    }
                 }
             }
         }
