@@ -1,6 +1,9 @@
 //! How each task stands now, and what the history says of its result.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    ops::Range,
+};
 
 use termflow_report::{State, Step, TaskRun};
 
@@ -64,14 +67,16 @@ pub fn steps(cached: &Report, history: &History) -> Result<Vec<Step>> {
             device: now.device.clone(),
         }
     };
-    let step = |(name, range): (&String, &std::ops::Range<usize>)| {
+    // An `if` may leave a stage without tasks.
+    let mut stages = plan.stages.clone();
+    stages.retain(|_, range| !Range::is_empty(range));
+    let step = |(name, range): (&String, &Range<usize>)| {
         let tasks = &plan.tasks[range.clone()];
         let upstream = tasks.iter().flat_map(Task::upstream);
-        let reads = upstream.filter_map(|task| plan.stages.get_index_of(plan.tasks[task].stage()));
+        let reads = upstream.filter_map(|task| stages.get_index_of(plan.tasks[task].stage()));
         let uses = match tasks.first().map(|task| &task.action) {
             Some(Action::Builtin(builtin)) => builtin.kind.name,
-            Some(_) => "run",
-            None => "",
+            _ => "run",
         };
         let outcomes = cached.outcomes[range.clone()].iter().flatten();
         Step {
@@ -81,5 +86,5 @@ pub fn steps(cached: &Report, history: &History) -> Result<Vec<Step>> {
             tasks: outcomes.map(|outcome| task_run(&outcome.log)).collect(),
         }
     };
-    Ok(plan.stages.iter().map(step).collect())
+    Ok(stages.iter().map(step).collect())
 }

@@ -13,6 +13,7 @@ use crate::{
 };
 
 pub const MAX_PANELS: usize = 120;
+const MAX_HEAT_MAPS: usize = 3;
 /// A numeric setting with fewer values makes no curve.
 const MIN_CURVE_POINTS: usize = 4;
 
@@ -91,7 +92,10 @@ fn of_measures(
     kind: Kind,
 ) -> Result<Vec<(String, Plot)>> {
     let mut plots = Vec::new();
-    if table.has("source") && table.has("target") {
+    // Scores rise and fall together, but an overlap and a distance each need a map.
+    let mapped = roles.measures.iter().filter(|name| kind != Kind::Scores || *name == measure);
+    let is_transfer = table.has("source") && table.has("target");
+    for measure in mapped.filter(|_| is_transfer).take(MAX_HEAT_MAPS) {
         // All panels share one scale.
         let reach = extent(numbers(table, measure)?.into_iter().flatten());
         let plot = Plot {
@@ -104,8 +108,10 @@ fn of_measures(
     if table.has(LABEL.name) && measure == RECALL.name && !table.has(PRECISION.name) {
         plots.push(("Recall by term type".to_owned(), Plot::new(Shape::Bar, LABEL.name, measure)));
     }
-    for key in roles.keys.iter().filter(|key| kind == Kind::Scores && is_numeric(table, key)) {
-        if groups(table, [key])?.len() >= MIN_CURVE_POINTS {
+    for key in roles.keys.iter().filter(|_| kind == Kind::Scores) {
+        // A setting such as `k` may also have a word, `all`, among its numbers.
+        let values = groups(table, [key])?.into_keys().flatten();
+        if values.filter(|value| value.parse::<f64>().is_ok()).count() >= MIN_CURVE_POINTS {
             plots.push((format!("By {key}: {measure}"), Plot::new(Shape::Line, key, measure)));
         }
     }

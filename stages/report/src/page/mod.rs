@@ -88,8 +88,7 @@ impl Page {
             sections.push(Section::Figures, figure.html());
         }
         let (results, others): (Vec<_>, Vec<_>) = self.datasets.iter().partition(|it| it.is_result);
-        // Later stages refine earlier ones.
-        for dataset in results.into_iter().chain(others.into_iter().rev()) {
+        for dataset in results.into_iter().chain(others) {
             sections.add(dataset)?;
         }
         if let Some(figures) = sections.blocks.get_mut(&Section::Figures)
@@ -107,7 +106,7 @@ impl Page {
     }
 
     pub fn html(&self) -> Result<String> {
-        let Sections { blocks, sentences } = self.sections()?;
+        let Sections { blocks, sentences, .. } = self.sections()?;
         let page: Markup = html! {
             (PreEscaped(Self::START))
             head {

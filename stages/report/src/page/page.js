@@ -80,7 +80,7 @@ class Listing {
   makeTable() {
     const widths = this.columns.map(({ name, cells }) => {
       const longest = cells.slice(0, 500).reduce((most, cell) => Math.max(most, cell.length), 0);
-      return Math.max(Math.min(longest, this.hits ? 26 : 56), name.length + 1) * 7.6 + 26;
+      return Math.max(Math.min(longest, this.hits ? 22 : 56), name.length + 1) * 7.6 + 26;
     });
     this.headers = this.columns.map((column, at) => {
       const button = element("button", { type: "button" }, column.name);

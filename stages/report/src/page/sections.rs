@@ -1,6 +1,6 @@
 //! Sorts tables into the page's sections, each in the form that suits its kind.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use maud::{Markup, html};
 use termflow_api::{Result, Table};
@@ -19,7 +19,7 @@ use crate::cells::{counted, without};
 /// The rows listed of a result, and of a table on the way to one.
 const MAX_ROWS: (usize, usize) = (Dataset::MAX_ROWS, 3_000);
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Section {
     Pipeline,
     Results,
@@ -49,6 +49,10 @@ impl Section {
 pub struct Sections {
     pub blocks: BTreeMap<Section, Vec<Markup>>,
     pub sentences: Sentences,
+    /// The stages whose tables were listed.
+    listed: HashSet<(Section, String)>,
+    /// The pictures of each figure, which a table and its copy would share.
+    drawn: HashSet<String>,
 }
 
 impl Sections {
@@ -104,7 +108,10 @@ impl Sections {
                 // Means and curves of a part of the rows would mislead.
                 if table.rows() == dataset.rows {
                     for figure in figures::of(dataset, kind)? {
-                        self.push(Section::Figures, figure.html());
+                        let pictures = figure.panels.iter().map(|panel| panel.picture.0.as_str());
+                        if self.drawn.insert(pictures.collect()) {
+                            self.push(Section::Figures, figure.html());
+                        }
                     }
                     if matches!(kind, Kind::Scores | Kind::Other) {
                         let summary = Listing::summary(table, &Roles::of(table, &dataset.axes)?)?;
@@ -135,11 +142,13 @@ impl Sections {
         Ok(())
     }
 
-    /// A result is open, and so is whatever comes first in a main section.
+    /// A result is open for its first task, and so is whatever comes first in a main section.
     fn fold(&mut self, section: Section, dataset: &Dataset, size: &str, body: Markup) {
         let before = self.blocks.get(&section).map_or(0, Vec::len);
-        let open = section != Section::Tables
-            && (before == 0 || dataset.is_result && dataset.note.is_none());
+        let stage = dataset.name.split('[').next().unwrap_or_default();
+        let is_first_task = self.listed.insert((section, stage.to_owned()));
+        let open =
+            section != Section::Tables && (before == 0 || dataset.is_result && is_first_task);
         let block = html! {
             details open[open] {
                 summary {

@@ -1,5 +1,7 @@
 //! The predicted spans that are not gold, and the gold spans that were not predicted.
 
+use std::collections::HashSet;
+
 use termflow_api::{
     Result, Table,
     schema::{DOC, LABEL, OFFSETS, PREDICTED, SPANS, Span, TEXT},
@@ -23,6 +25,9 @@ pub fn listing(
     if gold.iter().all(Vec::is_empty) {
         return Ok(None);
     }
+    // A system that looks only for aspects does not miss the opinions.
+    let sought: HashSet<String> = predictions.iter().flatten().map(|it| it.label.clone()).collect();
+    let is_sought = |span: &&Span| sought.is_empty() || sought.contains(&span.label);
     let docs = texts_or_empty(corpus, DOC.name)?;
     let (texts, offsets) = (corpus.get(TEXT)?, corpus.get(OFFSETS)?);
     let (mut rows, mut hits, mut count) = (Vec::new(), Vec::new(), 0);
@@ -41,7 +46,8 @@ pub fn listing(
         let false_positives = predicted.iter().zip(probabilities);
         let false_positives = false_positives
             .map(|(span, probability)| (span, "false positive", gold, format!("{probability:.2}")));
-        let misses = gold.iter().map(|span| (span, "miss", &predicted, String::new()));
+        let misses =
+            gold.iter().filter(is_sought).map(|span| (span, "miss", &predicted, String::new()));
         for (span, kind, others, probability) in false_positives.chain(misses) {
             if others.contains(span) {
                 continue;

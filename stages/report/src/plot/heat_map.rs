@@ -50,7 +50,7 @@ pub fn draw(plot: &Plot, table: &Table) -> Result<String> {
         for (x, y, mean) in cells {
             let share = if high > low { (mean - low) / (high - low) } else { 0.4 };
             // A see-through shade suits a dark page as well as a light one.
-            let shade = SHADE.mix((8.0 + 92.0 * share).round() / 100.0).filled();
+            let shade = SHADE.mix((14.0 + 86.0 * share).round() / 100.0).filled();
             let mut square = Rectangle::new([(x - 0.5, y - 0.5), (x + 0.5, y + 0.5)], shade);
             square.set_margin(1, 1, 1, 1);
             let ink = font(13.0, if share > 0.7 { WHITE } else { INK });

@@ -133,7 +133,7 @@ fn span_errors_are_shown_in_their_sentences() {
     let gold = |start, end| Span { start, end, label: "ASP".to_owned() };
     let found = |start, end| Prediction { start, end, label: "ASP".to_owned(), probability: 0.75 };
     let layers = table![
-        SPANS => vec![vec![gold(0, 2), gold(3, 4)]],
+        SPANS => vec![vec![gold(0, 2), gold(3, 4), Span { label: "OP".to_owned(), ..gold(2, 3) }]],
         PREDICTED => vec![vec![found(0, 1), found(3, 4)]],
     ];
     let tagged = corpus("en", &["battery life and screen"]).join(&layers.unwrap()).unwrap();
