@@ -79,7 +79,7 @@ class Listing {
 
   makeTable() {
     const widths = this.columns.map(({ name, cells }) => {
-      const longest = cells.slice(0, 500).reduce((most, cell) => Math.max(most, cell.length), 0);
+      const longest = cells.reduce((most, cell) => Math.max(most, cell.length), 0);
       return Math.max(Math.min(longest, this.hits ? 22 : 56), name.length + 1) * 7.6 + 26;
     });
     this.headers = this.columns.map((column, at) => {
@@ -147,7 +147,8 @@ class Listing {
     for (const { select } of this.filters) select.selectedIndex = 0;
     this.filter();
     this.choose(this.shown.indexOf(row));
-    this.scroller.focus();
+    this.scroller.focus({ preventScroll: true });
+    this.scroller.parentNode.scrollIntoView({ block: "nearest" });
   }
 
   choose(position) {
@@ -207,7 +208,7 @@ for (const select of document.querySelectorAll("select.panels")) {
 }
 
 // A plot shrinks to fit only while it stays legible, and then scrolls.
-for (const plot of document.querySelectorAll(".panel svg")) plot.style.minWidth = `${0.75 * plot.width.baseVal.value}px`;
+for (const plot of document.querySelectorAll(".panel svg")) plot.style.minWidth = `${0.55 * plot.width.baseVal.value}px`;
 
 for (const node of document.querySelectorAll(".node")) {
   const { node: number, row } = node.dataset;

@@ -17,9 +17,12 @@ const MAX_TOKENS: usize = 120;
 /// The height between two arcs, one above the other.
 const STOREY: f64 = 24.0;
 
+/// A sentence's tokens and edges.
+type Parse = (Vec<String>, Vec<Edge>);
+
 pub fn panels(pairs: &Table, corpora: &[Table]) -> Result<Vec<Panel>> {
     let parses = corpora.iter().filter(|corpus| corpus.has(EDGES.name));
-    let mut sentences: HashMap<(String, usize), Vec<(Vec<String>, Vec<Edge>)>> = HashMap::new();
+    let mut sentences: HashMap<(String, usize), Vec<Parse>> = HashMap::new();
     for corpus in parses {
         let ids = corpus.get(DOC)?.into_iter().zip(corpus.get(SENTENCE)?);
         for (id, parse) in ids.zip(corpus.get(TOKENS)?.into_iter().zip(corpus.get(EDGES)?)) {

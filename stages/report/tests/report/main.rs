@@ -41,7 +41,8 @@ fn columns(columns: &[(&str, &str)]) -> Table {
 }
 
 /// A parsed SVG image: each element's name, text and attributes.
-struct Image(Vec<(String, String, Vec<(String, String)>)>);
+struct Image(Vec<(String, String, Attributes)>);
+type Attributes = Vec<(String, String)>;
 
 impl Image {
     fn new(svg: &str) -> Self {
