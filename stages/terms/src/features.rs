@@ -14,82 +14,62 @@ use crate::{
     phrases::Phrases,
     reference::{ABOUT_REFERENCE, General, Reference, reference_port},
     survey::Survey,
-    text::{Case, Corpus, Kind, Text, Token, corpus_port},
+    text::{Case, Corpus, Kind, Text, Token, Word, corpus_port},
 };
 
 /// A column's name, and its value for a term.
 type Feature = (&'static str, fn(&Term) -> f64);
 
-pub const FEATURES: [Feature; 40] = [
+/// `docs/terms.md` explains each. After a change, refit the weights with `pipelines/ranking.yaml`.
+pub const FEATURES: [Feature; 24] = [
     ("log_frequency", |term| term.seen.count.ln()),
     ("words", |term| term.tokens.len() as f64),
-    ("single_word", |term| f64::from(term.tokens.len() == 1)),
     ("stop_words", |term| term.words().filter(|word| word.kind == Kind::Stop).count() as f64),
     ("left_bounded", |term| term.seen.left / term.seen.count),
     ("right_bounded", |term| term.seen.right / term.seen.count),
-    ("both_bounded", |term| term.seen.both / term.seen.count),
-    ("ever_bounded", |term| term.seen.both.ln_1p()),
     ("after_article", |term| term.seen.after_article / term.seen.count),
     ("capitalised", |term| term.seen.capitalised / term.seen.count),
-    ("in_prose", |term| term.seen.prose / term.seen.count),
     ("cohesion", |term| term.seen.count.ln() - term.least(|word| word.log_count)),
-    ("first_count", |term| term.first.log_count),
-    ("last_count", |term| term.last.log_count),
     ("first_length", |term| term.first.log_length),
     ("last_length", |term| term.last.log_length),
-    ("least_length", |term| term.least(|word| word.log_length)),
-    ("first_opens", |term| term.first.opens),
     ("first_closes", |term| term.first.closes),
     ("last_opens", |term| term.last.opens),
     ("last_closes", |term| term.last.closes),
-    ("first_after_article", |term| term.first.after_article),
-    ("last_after_article", |term| term.last.after_article),
-    ("least_after_article", |term| term.least(|word| word.after_article)),
     ("capitals", |term| term.greatest(|word| word.capitals)),
     ("digits", |term| f64::from(term.words().any(|word| word.has_digit))),
     ("hyphens", |term| f64::from(term.words().any(|word| word.has_hyphen))),
     ("symbols", |term| f64::from(term.words().any(|word| word.has_symbol))),
-    ("first_ending", |term| term.first.ending),
-    ("last_ending", |term| term.last.ending),
-    ("first_family", |term| term.first.family),
-    ("last_family", |term| term.last.family),
     ("least_specificity", |term| term.least(|word| word.specificity)),
     ("greatest_specificity", |term| term.greatest(|word| word.specificity)),
     ("first_specificity", |term| term.first.specificity),
     ("last_specificity", |term| term.last.specificity),
-    ("first_general", |term| term.first.general),
-    ("last_general", |term| term.last.general),
-    ("greatest_general", |term| term.greatest(|word| word.general)),
-    ("unlisted", |term| f64::from(term.least(|word| word.general) < -18.5)),
+    ("first_general", |term| term.first.log_general),
+    ("last_general", |term| term.last.log_general),
+    ("unlisted", |term| term.greatest(|word| f64::from(word.is_unlisted))),
 ];
 
-/// Sums over the occurrences of a word or a term.
+/// How many occurrences a word or a term has, and how many of them are of each kind.
 #[derive(Clone, Default)]
 struct Seen {
     count: f64,
-    /// Those with no content word on that side.
+    /// With no content word on that side.
     left: f64,
     right: f64,
-    both: f64,
     after_article: f64,
     capitalised: f64,
-    prose: f64,
 }
 
 impl Seen {
-    fn add(&mut self, text: &Text, tokens: &Range<usize>, prose: &[f64]) {
-        let neighbours = text.neighbours(tokens).map(|token| Some(text.word_of(token?)));
-        let [left, right] =
-            neighbours.map(|word| word.is_none_or(|word| word.kind != Kind::Content));
+    fn add(&mut self, text: &Text, tokens: &Range<usize>) {
+        let [before, after] = text.neighbours(tokens).map(|token| Some(text.word_of(token?)));
+        let bounds = |word: Option<&Word>| word.is_none_or(|word| word.kind != Kind::Content);
         let is_high = |at: usize| text.tokens[at].case != Case::Lower;
         self.count += 1.0;
-        self.left += f64::from(left);
-        self.right += f64::from(right);
-        self.both += f64::from(left && right);
-        self.after_article += f64::from(neighbours[0].is_some_and(|word| word.is_article));
+        self.left += f64::from(bounds(before));
+        self.right += f64::from(bounds(after));
+        self.after_article += f64::from(before.is_some_and(|word| word.is_article));
         self.capitalised +=
-            f64::from(neighbours[0].is_some() && is_high(tokens.start) && is_high(tokens.end - 1));
-        self.prose += prose[tokens.start];
+            f64::from(before.is_some() && is_high(tokens.start) && is_high(tokens.end - 1));
     }
 }
 
@@ -99,15 +79,54 @@ struct WordFacts {
     log_length: f64,
     opens: f64,
     closes: f64,
-    after_article: f64,
     capitals: f64,
     has_digit: bool,
     has_hyphen: bool,
     has_symbol: bool,
-    ending: f64,
-    family: f64,
     specificity: f64,
-    general: f64,
+    log_general: f64,
+    is_unlisted: bool,
+}
+
+fn last_two_letters(word: &Word) -> &str {
+    &word.spelled[word.spelled.char_indices().rev().nth(1).map_or(0, |(at, _)| at)..]
+}
+
+fn word_facts(text: &Text, general: Option<&General>) -> Vec<WordFacts> {
+    let mut seen = vec![Seen::default(); text.words.len()];
+    for (at, token) in text.tokens.iter().enumerate() {
+        seen[token.word()].add(text, &(at..at + 1));
+    }
+    // A rare word is taken to behave like others with its ending, which hints at its word class.
+    let mut endings: HashMap<&str, Seen> = HashMap::default();
+    for (word, seen) in text.words.iter().zip(&seen) {
+        let undecided = Seen { count: 1.0, left: 0.5, right: 0.5, ..Seen::default() };
+        let alike = endings.entry(last_two_letters(word)).or_insert(undecided);
+        alike.count += 1.0;
+        alike.left += seen.left / seen.count;
+        alike.right += seen.right / seen.count;
+    }
+    let facts = |(word, seen): (&Word, &Seen)| {
+        let (spelled, alike) = (&word.spelled, &endings[last_two_letters(word)]);
+        let smoothed = |own: f64, like: f64| (own + 2.0 * like / alike.count) / (seen.count + 2.0);
+        let is_symbol = |letter: char| !letter.is_alphanumeric() && !"-'’".contains(letter);
+        let share = general.map(|general| general.word_share(spelled));
+        WordFacts {
+            kind: word.kind,
+            log_count: seen.count.ln(),
+            log_length: (spelled.chars().count() as f64).ln(),
+            opens: smoothed(seen.left, alike.left),
+            closes: smoothed(seen.right, alike.right),
+            capitals: word.count_in(Case::Capitals) as f64 / seen.count,
+            has_digit: spelled.contains(char::is_numeric),
+            has_hyphen: spelled.contains('-'),
+            has_symbol: spelled.ends_with('-') || spelled.contains(is_symbol),
+            specificity: share.map_or(0.0, |share| text.weirdness(word.count, share).ln()),
+            log_general: share.map_or(0.0, f64::ln),
+            is_unlisted: general.is_some_and(|general| share == Some(general.unlisted_share())),
+        }
+    };
+    text.words.iter().zip(&seen).map(facts).collect()
 }
 
 pub struct Term<'a> {
@@ -144,69 +163,13 @@ pub struct Evidence<'a> {
     terms: Vec<Seen>,
 }
 
-fn ending(word: &str) -> &str {
-    &word[word.char_indices().rev().nth(1).map_or(0, |(at, _)| at)..]
-}
-
-fn beginning(word: &str) -> &str {
-    &word[..word.char_indices().nth(5).map_or(word.len(), |(at, _)| at)]
-}
-
 impl<'a> Evidence<'a> {
     pub fn gather(text: &'a Text, phrases: &'a Phrases, general: Option<&General>) -> Self {
-        let mut prose = Vec::new();
-        for sentence in &text.sentences {
-            let tokens = &text.tokens[sentence.tokens.clone()];
-            let stops =
-                tokens.iter().filter(|token| text.word_of(token).kind == Kind::Stop).count();
-            prose.extend(std::iter::repeat_n(
-                (stops as f64 / tokens.len() as f64).min(0.3),
-                tokens.len(),
-            ));
-        }
         let mut terms = vec![Seen::default(); phrases.terms.len()];
         for found in &phrases.occurrences {
-            terms[found.term].add(text, &found.tokens, &prose);
+            terms[found.term].add(text, &found.tokens);
         }
-        let mut seen = vec![Seen::default(); text.words.len()];
-        for (at, token) in text.tokens.iter().enumerate() {
-            seen[token.word()].add(text, &(at..at + 1), &prose);
-        }
-        let mut endings: HashMap<&str, [f64; 4]> = HashMap::default();
-        let mut families: HashMap<&str, f64> = HashMap::default();
-        for (word, seen) in text.words.iter().zip(&seen) {
-            let sums = endings.entry(ending(&word.spelled)).or_insert([1.0, 0.5, 0.5, 0.15]);
-            for (sum, part) in
-                sums.iter_mut().zip([seen.count, seen.left, seen.right, seen.after_article])
-            {
-                *sum += part / seen.count;
-            }
-            *families.entry(beginning(&word.spelled)).or_default() += 1.0;
-        }
-        let facts = |(word, seen): (&crate::text::Word, &Seen)| {
-            let [alike, left, right, after_article] = endings[ending(&word.spelled)];
-            let smoothed = |own: f64, prior: f64| (own + 2.0 * prior / alike) / (seen.count + 2.0);
-            let share = general.map(|general| general.word_share(&word.spelled));
-            WordFacts {
-                kind: word.kind,
-                log_count: seen.count.ln(),
-                log_length: (word.spelled.chars().count() as f64).ln(),
-                opens: smoothed(seen.left, left),
-                closes: smoothed(seen.right, right),
-                after_article: smoothed(seen.after_article, after_article),
-                capitals: word.count_in(Case::Capitals) as f64 / seen.count,
-                has_digit: word.spelled.contains(char::is_numeric),
-                has_hyphen: word.spelled.contains('-'),
-                has_symbol: word.spelled.ends_with('-')
-                    || word.spelled.contains(|c: char| !c.is_alphanumeric() && !"-'’".contains(c)),
-                ending: after_article / alike,
-                family: families[beginning(&word.spelled)].ln(),
-                specificity: share
-                    .map_or(0.0, |share| (seen.count / text.tokens.len() as f64 / share).ln()),
-                general: share.map_or(0.0, f64::ln),
-            }
-        };
-        Self { text, phrases, words: text.words.iter().zip(&seen).map(facts).collect(), terms }
+        Self { text, phrases, words: word_facts(text, general), terms }
     }
 
     /// The values of [`FEATURES`], which are all 0 for a term that never occurs.

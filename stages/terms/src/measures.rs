@@ -197,9 +197,9 @@ impl Measures {
             Measure::Cvalue => cvalues.to_vec(),
             Measure::Ncvalue => self.ncvalues(text, phrases, &cvalues),
             Measure::Specificity => specificities.to_vec(),
-            Measure::Weirdness => each(&|term, frequency| {
+            Measure::Weirdness => each(&|term, _| {
                 let share = general.map_or(1.0, |list| list.phrase_share(phrases.terms[term]));
-                frequency / text.tokens.len() as f64 / share
+                text.weirdness(phrases.frequencies[term], share)
             }),
             Measure::Termhood => each(&|term, frequency| frequency.powi(2) * specificities[term]),
         };

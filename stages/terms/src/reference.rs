@@ -10,7 +10,7 @@ use termflow_api::{
 
 use crate::{
     list::texts,
-    text::{Corpus, Text, language},
+    text::{Corpus, Text, Word, language},
 };
 
 pub const WORD: Column<String> = Column::new("word");
@@ -76,6 +76,10 @@ impl General<'_> {
         (self.counts.get(phrase).unwrap_or(&0.0) + 1.0) / self.tokens
     }
 
+    pub fn unlisted_share(&self) -> f64 {
+        1.0 / self.tokens
+    }
+
     /// Lists tend to split at hyphens and elisions, so an unlisted token counts as its rarest part.
     pub fn word_share(&self, word: &str) -> f64 {
         if self.counts.contains_key(word) {
@@ -90,7 +94,7 @@ impl General<'_> {
 
     /// For each word of a text, the log of its share there over its share of general text.
     pub fn specificities(&self, text: &Text) -> Vec<f64> {
-        let ratio = |count, word| count as f64 / text.tokens.len() as f64 / self.word_share(word);
-        text.words.iter().map(|word| ratio(word.count, &word.spelled).ln()).collect()
+        let weirdness = |word: &Word| text.weirdness(word.count, self.word_share(&word.spelled));
+        text.words.iter().map(|word| weirdness(word).ln()).collect()
     }
 }

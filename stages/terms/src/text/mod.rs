@@ -175,6 +175,11 @@ impl Text<'_> {
         &self.words[token.word()]
     }
 
+    /// The share of the text that `count` occurrences make up, over their share of general text.
+    pub fn weirdness(&self, count: usize, general_share: f64) -> f64 {
+        count as f64 / self.tokens.len() as f64 / general_share
+    }
+
     pub fn space_follows(&self, token: usize) -> bool {
         self.spelled.as_bytes().get(self.tokens[token].spelled.end as usize) == Some(&b' ')
     }
