@@ -97,7 +97,7 @@ pub fn union_fields<'a>(
     for field in tables.into_iter().flatten() {
         let kind = ColumnType::of(field.data_type())?;
         let known = all.entry(field.name()).or_insert_with(|| kind.clone());
-        *known = known.common(&kind, values_known).ok_or_else(|| {
+        *known = common(known, &kind, values_known).ok_or_else(|| {
             let [first, second] = [&*known, &kind].map(|kind| Table::type_name(&kind.data_type()));
             let message = format!(
                 "column `{}` holds {first} in one table and {second} in another",
@@ -108,6 +108,13 @@ pub fn union_fields<'a>(
         })?;
     }
     Ok(all.iter().map(|(name, kind)| kind.field(name)).collect())
+}
+
+/// Where one column's structs have further fields, those are left out, so that gold `spans` unite
+/// with `predicted as spans`.
+fn common(a: &ColumnType, b: &ColumnType, values_known: bool) -> Option<ColumnType> {
+    let narrower = || [(a, b), (b, a)].into_iter().find(|(narrow, wide)| narrow.accepts(wide));
+    a.common(b, values_known).or_else(|| Some(narrower()?.0.clone()))
 }
 
 /// `fields` with those of a layer, which replace any of the same name.

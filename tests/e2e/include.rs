@@ -1,6 +1,6 @@
 //! A stage that is another pipeline file.
 
-use crate::support::{NOTHING, Sandbox};
+use crate::support::{NOTHING, Sandbox, bio, copy_tiny_encoder};
 
 /// Adds to the known numbers those of the pool that are at most `reach` above one of them.
 const ROUND: &str = r#"params: {reach: 1}
@@ -56,6 +56,32 @@ fn a_round_is_written_once_and_used_twice() {
     sandbox.run();
     assert!(sandbox.read("out/labelled.csv").ends_with("2,4\n2,5\n"));
     sandbox.assert_equals_a_cold_run();
+}
+
+#[test]
+fn a_second_round_trains_on_gold_and_predicted_spans_together() {
+    let sandbox = Sandbox::new(
+        r#"stages:
+  gold: {uses: read.bio, inputs: {files: {path: train.txt}}}
+  first: {include: round.yaml, inputs: {labelled: gold, unlabelled: gold}}
+  second: {include: round.yaml, inputs: {labelled: [first.labels, gold], unlabelled: gold}}
+  both: {uses: sql, inputs: {t: [gold, first.labels]}, with: {query: select spans from t}}
+"#,
+    );
+    sandbox.write(
+        "round.yaml",
+        r#"inputs: {labelled: , unlabelled: }
+stages:
+  model: {uses: train, inputs: {train: labelled}, with: {encoder: encoder, epochs: 1}}
+  tagged: {uses: predict, inputs: {model: model, corpus: unlabelled}}
+  labels: {uses: sql, inputs: {t: tagged}, with: {query: "select tokens, predicted as spans from t"}}
+"#,
+    );
+    copy_tiny_encoder(&sandbox, "encoder");
+    sandbox.write("train.txt", bio(&["the heart/B rate/I", "a valve/B"]));
+    assert!(sandbox.run().ran().contains(&"second.model".to_owned()));
+    let rows = sandbox.query("select spans from \"both\"");
+    assert!(rows.len() == 4 && !rows.concat().contains("probability"), "{rows:?}");
 }
 
 #[test]
