@@ -1,6 +1,9 @@
 //! `schedule`: the scheduler, its listing, and each run that it starts.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use clap::ValueHint;
 use jiff::Timestamp;
@@ -15,7 +18,7 @@ use crate::{
     error::{Diagnostic, Result},
     history::History,
     pipeline::{self, Setting},
-    run::{Mode, Options},
+    run::{Mode, Options, say},
     schedule::{self, Clock, Job, Limit},
 };
 
@@ -60,11 +63,23 @@ pub fn schedule(cache: &CacheArgument, arguments: &Arguments) -> Result<ExitCode
     if arguments.list {
         list(&jobs, clock.now(), arguments.limit)?;
     } else {
+        arguments.pipelines.iter().for_each(|pipeline| rehearse(arguments, pipeline));
         let folder = root.parent().unwrap_or(&root);
         let limit = arguments.max_size.map(|size| Limit::new(folder.to_owned(), size.0));
         schedule::serve(jobs, clock, limit)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Says now, and not at the first run, what is wrong with the stages or the placement. That does not
+/// stop the scheduler: a folder or a cluster may be back by then.
+fn rehearse(arguments: &Arguments, path: &Path) {
+    let plan = pipeline::load_scheduled(path, &arguments.settings, &super::stages());
+    let placement = &arguments.execution.placement;
+    if let Err(error) = plan.and_then(|plan| placement.apply(Options::new(&plan, Mode::Run, None)))
+    {
+        say(format!("{}: a run would fail now: {error}", path.display()));
+    }
 }
 
 /// One run, in the process that the scheduler started for it.

@@ -35,11 +35,17 @@ struct Survey {
 }
 
 impl Survey {
-    fn of(pipeline: &Path, plan: Result<Plan>, cache: &Path) -> Self {
+    fn after(last: &Self, pipeline: &Path, plan: Result<Plan>, cache: &Path) -> Self {
         let mut survey = Self::default();
         survey.add(pipeline, &[], cache);
         match plan {
-            Err(error) => survey.errors.push(error.to_string()),
+            Err(error) => {
+                survey.errors.push(error.to_string());
+                // The mistake may lie in any file that was read before.
+                survey
+                    .folders
+                    .extend(last.folders.iter().filter(|(folder, _)| folder.is_dir()).cloned());
+            }
             Ok(plan) => {
                 plan.included_files().for_each(|file| survey.add(file, &[], cache));
                 for source in plan.sources.keys() {
@@ -89,7 +95,7 @@ pub fn watch(
     let (sender, mut events) = mpsc::channel(1);
     let (mut last, mut rounds, mut _watcher) = (Survey::default(), 0, None);
     loop {
-        let survey = Survey::of(pipeline, load(), cache);
+        let survey = Survey::after(&last, pipeline, load(), cache);
         if survey == last {
             let (mut patience, mut burst) = (LOOK_ANYWAY, None);
             while burst.is_none_or(|start: Instant| start.elapsed() < LONGEST_BURST) {

@@ -10,7 +10,7 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{BINARY, PAUSE, Sandbox, files_below, wait_until};
+use crate::support::{BINARY, PAUSE, Sandbox, files_below, repository, wait_until};
 
 const NIGHTLY: &str = r#"params: {text: by-hand.txt}
 stages:
@@ -334,6 +334,22 @@ fn the_real_clock_fires_each_pipeline_with_the_options_of_run() {
 }
 
 #[test]
+fn scheduled_runs_push_to_a_remote_and_a_wrong_one_is_told_at_the_start() {
+    let sandbox = nightly();
+    Scheduler::start(&sandbox, "2027-01-01T00:00Z", &["--push"]).stop(Signal::TERM);
+    assert!(
+        fs::read_to_string(sandbox.side("log")).unwrap().contains("p.yaml: a run would fail now")
+    );
+
+    fs::create_dir(sandbox.side("remote")).unwrap();
+    let remote = format!("file://{}", sandbox.side("remote").display());
+    Scheduler::start(&sandbox, "2027-01-01T00:00Z", &["--remote", &remote, "--push"])
+        .reach("2027-01-01T02:00Z");
+    let elsewhere = sandbox.cold_copy().try_run(&["--remote", &remote, "--set", "text=text.txt"]);
+    assert_eq!(elsewhere.succeeded().with_status("cached"), ["copy"]);
+}
+
+#[test]
 fn a_wrong_schedule_is_refused() {
     for (right, wrong, fragments) in [
         ("30 2 * * *", "30 2", ["p.yaml:9: ", "schedule.cron", "minute, hour"]),
@@ -359,4 +375,22 @@ fn a_quiet_run_says_nothing_unless_it_fails() {
     let ended = sandbox.try_run(&["--quiet"]).failed(1, &["1 failed"]);
     assert!(ended.stderr.starts_with("error  copy: "));
     assert_eq!(ended.with_status("failed"), ["copy"]);
+}
+
+#[test]
+fn the_nightly_pipeline_follows_a_growing_folder() {
+    let sandbox =
+        Sandbox::new(&fs::read_to_string(repository().join("pipelines/nightly.yaml")).unwrap());
+    let settings = ["--set", "documents=papers", "--set", "lang=en"];
+    let mut scheduler = Scheduler::start(&sandbox, "2027-01-01T12:00Z", &settings);
+    for (now, term) in times("2027-01-02T12:00Z", 24 * 60).zip(["heart failure", "wind turbine"]) {
+        let text = format!("We studied the {term}. A {term} is costly. Each {term} was described.");
+        sandbox.write(&format!("papers/{term}.txt"), text);
+        scheduler.reach(&now);
+        for output in ["terms.csv", "report.html"] {
+            let found = sandbox.read(&format!("results/nightly/{output}"));
+            assert!(found.contains("heart failure"));
+            assert_eq!(found.contains("wind turbine"), term == "wind turbine");
+        }
+    }
 }
