@@ -2,9 +2,17 @@
 
 use std::{collections::VecDeque, ops::Range};
 
-use termflow_api::{Error, Result, schema::Edge};
+use termflow_api::{Error, Result};
 
 use crate::notation::{self, Relation};
+
+/// An edge of a corpus, whose label stays in its table.
+#[derive(Clone, Copy)]
+pub struct EdgeRef<'a> {
+    pub head: Option<usize>,
+    pub dependent: usize,
+    pub label: &'a str,
+}
 
 /// The order of the fields settles which of several equally short paths is taken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,17 +42,17 @@ pub struct Reach<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(tokens: usize, edges: &'a [Edge]) -> Result<Self> {
+    pub fn new(tokens: usize, edges: &[EdgeRef<'a>]) -> Result<Self> {
         let mut steps = Vec::with_capacity(2 * edges.len());
-        for Edge { head, dependent, label } in edges {
-            let (Some(head), dependent) = (*head, *dependent) else { continue };
+        for &EdgeRef { head, dependent, label } in edges {
+            let Some(head) = head else { continue };
             if head.max(dependent) >= tokens {
                 return Err(Error::input(format!(
                     "the edge from {head} to {dependent} does not fit a sentence of {tokens} tokens"
                 ))
                 .hint("edges count tokens from 0"));
             }
-            let relation = |upward| Relation { upward, label: label.as_str() };
+            let relation = |upward| Relation { upward, label };
             steps.push(Step { from: head, to: dependent, relation: relation(false) });
             steps.push(Step { from: dependent, to: head, relation: relation(true) });
         }
