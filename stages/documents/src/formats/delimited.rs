@@ -13,9 +13,7 @@ const UNUSED: u8 = 0x1f;
 const SAMPLE_ROWS: usize = 200;
 
 pub fn sheet(text: &str) -> Result<Sheet> {
-    // A carriage return alone ends a row too, but the parser would not count it as a line.
-    let text = if text.contains('\n') { text.to_owned() } else { text.replace('\r', "\n") };
-    let mut rows = rows(&text, delimiter(&text)).collect::<Result<Vec<_>>>()?;
+    let mut rows = rows(text, delimiter(text)).collect::<Result<Vec<_>>>()?;
     match rows.pop() {
         Some(last) if last.cells.iter().any(|cell| cell.len() > 1) => {
             Err(Error::input("a quote is not closed")

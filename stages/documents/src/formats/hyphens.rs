@@ -11,44 +11,68 @@ pub struct Hyphens<'a> {
     document: &'a str,
     /// The words that no line break splits, in lower case.
     words: OnceCell<HashSet<String>>,
+    splits_words: OnceCell<bool>,
 }
 
 fn in_word(letter: char) -> bool {
     letter.is_alphanumeric() || HYPHENS.contains(&letter)
 }
 
+/// The words before and after a hyphen that ends `line`.
+fn halves<'a>(line: &'a str, next: &'a str) -> Option<(&'a str, &'a str)> {
+    let stem = line.strip_suffix(HYPHENS).filter(|it| it.ends_with(char::is_alphanumeric))?;
+    Some((stem.rsplit(|it| !in_word(it)).next()?, next.split(|it| !in_word(it)).next()?))
+}
+
 impl<'a> Hyphens<'a> {
     pub fn new(document: &'a str) -> Self {
-        Self { document, words: OnceCell::new() }
+        Self { document, words: OnceCell::new(), splits_words: OnceCell::new() }
     }
 
     /// What to keep of `line`, and what goes between that and `next`.
     pub fn join<'b>(&self, line: &'b str, next: &str) -> (&'b str, &'static str) {
-        let stem = line.strip_suffix(HYPHENS).filter(|it| it.ends_with(char::is_alphanumeric));
-        let Some(stem) = stem else { return (line, " ") };
-        let head = stem.rsplit(|letter| !in_word(letter)).next().unwrap_or_default();
-        let tail = next.split(|letter| !in_word(letter)).next().unwrap_or_default();
-        let seen = |word: &str| self.words().contains(&word.to_lowercase());
-        let lower_case = head.ends_with(char::is_lowercase) && tail.starts_with(char::is_lowercase);
-        if line.ends_with('\u{ad}') || seen(&format!("{head}{tail}")) {
-            (stem, "")
-        } else if CONJUNCTIONS.contains(&tail) {
-            (line, " ")
-        } else if !lower_case || seen(&format!("{head}-{tail}")) || (seen(head) && seen(tail)) {
-            (line, "")
-        } else {
-            (stem, "")
-        }
+        let Some((head, tail)) = halves(line, next) else { return (line, " ") };
+        let is_split = match self.is_split(head, tail) {
+            _ if line.ends_with('\u{ad}') => true,
+            Some(known) => known,
+            None if CONJUNCTIONS.contains(&tail) => return (line, " "),
+            None => {
+                let is_compound = head.len() > 2 && self.has(head) && self.has(tail);
+                let in_lower_case =
+                    head.ends_with(char::is_lowercase) && tail.starts_with(char::is_lowercase);
+                in_lower_case && !is_compound && self.splits_words()
+            }
+        };
+        (if is_split { line.trim_end_matches(HYPHENS) } else { line }, "")
     }
 
-    fn words(&self) -> &HashSet<String> {
-        self.words.get_or_init(|| {
+    /// Known if the word occurs elsewhere, in either spelling.
+    fn is_split(&self, head: &str, tail: &str) -> Option<bool> {
+        let spellings = [(format!("{head}{tail}"), true), (format!("{head}-{tail}"), false)];
+        spellings.into_iter().find(|(word, _)| self.has(word)).map(|(_, is_split)| is_split)
+    }
+
+    /// Many programs break a line only at a hyphen that was there.
+    fn splits_words(&self) -> bool {
+        *self.splits_words.get_or_init(|| {
+            let lines = || self.document.lines().map(str::trim);
+            let breaks = lines().zip(lines().skip(1)).filter_map(|(line, next)| halves(line, next));
+            let (split, kept): (Vec<bool>, Vec<bool>) =
+                breaks.filter_map(|(head, tail)| self.is_split(head, tail)).partition(|it| *it);
+            split.len() >= kept.len()
+        })
+    }
+
+    fn has(&self, word: &str) -> bool {
+        let folded = |word: &str| word.to_lowercase().replace('\u{2010}', "-");
+        let words = self.words.get_or_init(|| {
             let words = self.document.split(|it| !in_word(it)).filter(|word| !word.is_empty());
             let mut after_hyphen = false;
             let whole = words.filter(|word| {
                 !std::mem::replace(&mut after_hyphen, word.ends_with(HYPHENS)) && !after_hyphen
             });
-            whole.map(|word| word.to_lowercase().replace('\u{2010}', "-")).collect()
-        })
+            whole.map(folded).collect()
+        });
+        words.contains(&folded(word))
     }
 }

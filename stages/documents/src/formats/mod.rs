@@ -8,6 +8,7 @@ mod hyphens;
 mod markdown;
 mod pdf;
 mod pdf_lines;
+mod pdf_repair;
 mod plain;
 mod sheet;
 mod tables;
@@ -56,17 +57,22 @@ impl Format {
             return Ok(Content::default());
         }
         contain::panics(|| match self {
-            Self::Plain => Ok(plain::blocks(&decode(bytes)?).into()),
-            Self::Markdown => Ok(markdown::blocks(&decode(bytes)?).into()),
-            Self::Html => Ok(html::blocks(&decode(bytes)?).into()),
+            Self::Plain => Ok(plain::blocks(&text(bytes)?).into()),
+            Self::Markdown => Ok(markdown::blocks(&text(bytes)?).into()),
+            Self::Html => Ok(html::blocks(&text(bytes)?).into()),
             Self::Docx => Ok(docx::blocks(bytes)?.into()),
             Self::Pdf => pdf::content(bytes),
-            Self::Delimited => delimited::sheet(&decode(bytes)?)?.content(text_column),
+            Self::Delimited => delimited::sheet(&text(bytes)?)?.content(text_column),
             Self::Workbook => tables::workbook(bytes, text_column),
-            Self::Json => tables::json(&decode(bytes)?)?.content(text_column),
+            Self::Json => tables::json(&text(bytes)?)?.content(text_column),
             Self::Parquet => tables::parquet(bytes)?.content(text_column),
         })
     }
+}
+
+/// A file's text. Not every parser takes a carriage return alone for the end of a line.
+fn text(bytes: &[u8]) -> Result<String> {
+    decode(bytes).map(|text| if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 /// Unicode, or else the legacy encoding that a browser would guess.

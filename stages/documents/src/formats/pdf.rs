@@ -1,31 +1,23 @@
 use std::collections::{HashMap, HashSet};
 
-use pdf_extract::{Dictionary, Document, Object, ObjectId, Stream, content::Content as Operations};
+use pdf_extract::{Document, ObjectId};
 use termflow_api::{Error, Result};
 
 use super::{
     contain, damaged,
     hyphens::Hyphens,
     pdf_lines::{Line, Page},
+    pdf_repair,
     plain::{ends_sentence, starts_item},
 };
 use crate::block::{Block, Blocks, Content};
-
-const MAX_FORM_DEPTH: usize = 24;
 
 pub fn content(bytes: &[u8]) -> Result<Content> {
     let mut document = Document::load_mem(bytes).map_err(|it| damaged("PDF", it))?;
     if document.is_encrypted() {
         document.decrypt("").map_err(|_| damaged("PDF", "it is locked"))?;
     }
-    // pdf-extract would parse their pixels as drawing commands.
-    for object in document.objects.values_mut() {
-        if let Object::Stream(stream) = object
-            && is_subtype(stream, b"Image")
-        {
-            stream.set_plain_content(Vec::new());
-        }
-    }
+    pdf_repair::repair(&mut document);
 
     let (mut pages, mut failed, mut blank) = (Vec::new(), Vec::new(), Vec::new());
     for (number, id) in document.get_pages() {
@@ -59,42 +51,11 @@ fn named(pages: &[u32]) -> String {
     }
 }
 
-fn is_subtype(stream: &Stream, subtype: &[u8]) -> bool {
-    stream.dict.get(b"Subtype").and_then(Object::as_name).is_ok_and(|name| name == subtype)
-}
-
 fn lines(document: &Document, number: u32, id: ObjectId) -> Result<Vec<Line>> {
-    // pdf-extract follows cycles until the stack overflows, which no handler can catch.
-    let (own, inherited) = document.get_page_resources(id).map_err(Error::input)?;
-    let inherited = inherited.iter().filter_map(|id| document.get_dictionary(*id).ok());
-    for resources in own.into_iter().chain(inherited) {
-        let mut names = forms(document, resources).into_iter().flatten();
-        if names.any(|(name, _)| draws_itself(document, resources, name, 0)) {
-            return Err(Error::input("a form draws itself"));
-        }
-    }
+    pdf_repair::refuse_cycles(document, id)?;
     let mut page = Page::default();
     pdf_extract::output_doc_page(document, &mut page, number).map_err(Error::input)?;
     Ok(page.lines)
-}
-
-fn forms<'a>(document: &'a Document, resources: &'a Dictionary) -> Option<&'a Dictionary> {
-    resources.get_deref(b"XObject", document).and_then(Object::as_dict).ok()
-}
-
-fn draws_itself(document: &Document, resources: &Dictionary, name: &[u8], depth: usize) -> bool {
-    let form = forms(document, resources).and_then(|forms| forms.get_deref(name, document).ok());
-    let Some(Object::Stream(form)) = form else { return false };
-    let own = form.dict.get_deref(b"Resources", document).and_then(Object::as_dict);
-    let resources = own.unwrap_or(resources);
-    if forms(document, resources).is_none() {
-        return false;
-    }
-    let content = form.decompressed_content().unwrap_or_else(|_| form.content.clone());
-    let operations = Operations::decode(&content).map(|it| it.operations).unwrap_or_default();
-    let drawn = operations.iter().filter(|operation| operation.operator == "Do");
-    let mut drawn = drawn.filter_map(|operation| operation.operands.first()?.as_name().ok());
-    depth > MAX_FORM_DEPTH || drawn.any(|name| draws_itself(document, resources, name, depth + 1))
 }
 
 /// Drops page numbers, and the titles that many pages repeat in their margins.

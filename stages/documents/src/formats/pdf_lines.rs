@@ -5,6 +5,8 @@ use pdf_extract::{MediaBox, OutputDev, OutputError, Transform};
 // Distances, in font sizes.
 const WORD_GAP: f64 = 0.12;
 const CELL_GAP: f64 = 1.8;
+/// A justified line may stretch a space this far.
+const CELL_GAP_AFTER_SPACE: f64 = 4.0;
 const LINE_SHIFT: f64 = 0.7;
 
 /// A line of text, or one cell's share of it. Lengths are in points, and `y` rises up the page.
@@ -24,6 +26,8 @@ pub struct Page {
     body: std::ops::Range<f64>,
     /// Where the last character, which may be a space, ended.
     pen: f64,
+    /// Where the spaces since the last other character began.
+    space: Option<f64>,
 }
 
 type Done = Result<(), OutputError>;
@@ -53,17 +57,22 @@ impl OutputDev for Page {
         let tracking = (spacing * scale).clamp(0.0, WORD_GAP * size);
         let gap = x - std::mem::replace(&mut self.pen, right + tracking);
         let is_space = text.trim().is_empty();
+        let cell_gap = if self.space.is_some() { CELL_GAP_AFTER_SPACE } else { CELL_GAP };
         let continues = |line: &&mut Line| {
             let size = size.max(line.size);
-            let near = gap.abs() < CELL_GAP * size;
+            let near = gap.abs() < cell_gap * size;
             near && (y - line.y).abs() < LINE_SHIFT * size
         };
         match self.lines.last_mut().filter(continues) {
-            Some(line) if is_space => line.text.push_str(text),
+            // In a font without widths, positions tell nothing.
+            Some(line) if is_space && width == 0.0 => line.text.push_str(text),
+            Some(_) if is_space => self.space = self.space.or(Some(x)),
             Some(line) => {
                 let is_raised = y - line.y > 0.2 * line.size && size < line.size;
                 let is_note_mark = is_raised && line.text.ends_with(char::is_lowercase);
-                if gap > WORD_GAP * size || is_note_mark {
+                // Chromium draws an unused soft hyphen as a space that takes no room.
+                let is_spaced = self.space.take().is_some_and(|space| x - space > WORD_GAP * size);
+                if is_spaced || gap > WORD_GAP * size || is_note_mark {
                     line.text.push(' ');
                 }
                 line.text.push_str(text);
@@ -74,6 +83,7 @@ impl OutputDev for Page {
             }
             None if is_space => self.pen = f64::NEG_INFINITY,
             None => {
+                self.space = None;
                 let in_margin = !self.body.contains(&at.m32);
                 self.lines.push(Line { text: text.to_owned(), left: x, right, y, size, in_margin });
             }

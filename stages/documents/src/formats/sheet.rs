@@ -28,6 +28,8 @@ const TEXT_NAMES: [&str; 17] = [
     "tekst",
     "recensie",
 ];
+/// Reviews that were scraped from a site often keep its HTML.
+const MARKUP: [&str; 5] = ["<br", "</", "&amp;", "&quot;", "&#"];
 /// How far down a header may lie, under a title and notes.
 const HEADER_ROWS: usize = 20;
 const SAMPLE_ROWS: usize = 1000;
@@ -95,7 +97,7 @@ impl Sheet {
         let name = header.map(|header| header.cell(column));
         let document = |row: &Row| {
             let text = row.cells.get(column).filter(|_| Some(row.cell(column)) != name)?;
-            let is_markup = text.contains("<br") || text.contains("</p>");
+            let is_markup = MARKUP.iter().any(|sign| text.contains(sign));
             let blocks = if is_markup { html::blocks(text) } else { plain::blocks(text) };
             Some(Document { suffix: format!("#{}", row.number), blocks })
         };

@@ -13,13 +13,13 @@ use super::{
 };
 use crate::block::Content;
 
-/// Every visible sheet that has a text column.
+/// The longest visible sheet, and those with the same text column. The rest are notes and totals.
 pub fn workbook(bytes: &[u8], text_column: Option<&str>) -> Result<Content> {
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes))
         .map_err(|it| damaged("spreadsheet", it))?;
     let visible =
         workbook.sheets_metadata().iter().filter(|it| it.visible == SheetVisible::Visible);
-    let mut whole = Content::default();
+    let mut sheets = Vec::new();
     for name in visible.map(|sheet| sheet.name.clone()).collect::<Vec<_>>() {
         let cells = workbook.worksheet_range(&name).map_err(|it| damaged("spreadsheet", it))?;
         let first = cells.start().map_or(0, |(row, _)| row as usize) + 1;
@@ -27,15 +27,21 @@ pub fn workbook(bytes: &[u8], text_column: Option<&str>) -> Result<Content> {
             number,
             cells: cells.iter().map(ToString::to_string).collect(),
         });
-        match Sheet::with_unknown_header("row", rows.collect()).content(text_column) {
-            Ok(mut sheet) => {
-                for document in &mut sheet.documents {
+        sheets.push((name, Sheet::with_unknown_header("row", rows.collect()).content(text_column)));
+    }
+
+    let readable = sheets.iter().rev().filter_map(|(_, sheet)| sheet.as_ref().ok());
+    let choices = readable.max_by_key(|sheet| sheet.documents.len()).map(|it| it.choices.clone());
+    let mut whole = Content { choices: choices.unwrap_or_default(), ..Content::default() };
+    for (name, sheet) in sheets {
+        match sheet {
+            Ok(sheet) if sheet.documents.is_empty() || sheet.choices == whole.choices => {
+                for mut document in sheet.documents {
                     document.suffix.insert_str(1, &format!("{name}:"));
+                    whole.documents.push(document);
                 }
-                whole.documents.extend(sheet.documents);
-                let choices = sheet.choices.iter().map(|it| format!("sheet `{name}`, {it}"));
-                whole.choices.extend(choices);
             }
+            Ok(_) => whole.gaps.push(format!("sheet `{name}` lacks the text's column")),
             Err(error) => whole.gaps.push(format!("sheet `{name}`: {}", describe(&error))),
         }
     }

@@ -1,19 +1,15 @@
 //! From a block of text to sentences of words.
 
+mod borders;
 mod clean;
 pub mod language;
 mod words;
 
 use std::ops::Range;
 
-use sentencex::languages::Language;
 use termflow_api::schema::Offset;
 
 use crate::block::Block;
-
-/// A longer run without a full stop is cut at a space. This also bounds the splitter's time, which
-/// grows faster than its input.
-const MAX_SENTENCE_BYTES: usize = 2000;
 
 pub struct Sentence {
     pub text: String,
@@ -79,21 +75,6 @@ pub fn sentences(block: &Block, lang: &str) -> Vec<Sentence> {
         let origins = origins.get(cursor.advance_to(part)..).unwrap_or_default();
         Sentence::new(part, words::split(part, lang, &*rules), origins)
     };
-    let parts = split(&text, &*rules).into_iter().map(str::trim_ascii);
+    let parts = borders::split(&text, lang, &*rules).into_iter().map(str::trim_ascii);
     parts.filter(|part| part.contains(char::is_alphanumeric)).map(sentence).collect()
-}
-
-fn split<'a>(mut text: &'a str, rules: &dyn Language) -> Vec<&'a str> {
-    let mut sentences = Vec::new();
-    while text.len() > MAX_SENTENCE_BYTES {
-        let window = &text[..text.floor_char_boundary(MAX_SENTENCE_BYTES)];
-        let window = &window[..window.rfind(' ').map_or(window.len(), |space| space + 1)];
-        let mut found = rules.segment(window);
-        // The last sentence may go on beyond the window.
-        let unfinished = if found.len() > 1 { found.pop().map_or(0, str::len) } else { 0 };
-        sentences.extend(found);
-        text = &text[window.len() - unfinished..];
-    }
-    sentences.extend(rules.segment(text));
-    sentences
 }

@@ -71,7 +71,7 @@ fn word_length(text: &str, lang: &str, rules: &dyn Language) -> usize {
 }
 
 /// Whether the space is missing between two sentences, as in `great.The`.
-fn ends_sentence(word: &str, after: &str) -> bool {
+pub fn ends_sentence(word: &str, after: &str) -> bool {
     after.starts_with(char::is_uppercase)
         && word.chars().rev().take_while(|letter| letter.is_lowercase()).count() > 1
 }

@@ -64,6 +64,13 @@ fn pdf_mends_hyphens_and_pages_and_drops_running_heads() {
     assert_eq!(read("a.pdf", fixture("report.pdf")).column(TEXT), expected);
 }
 
+/// Chromium's print of `<p>Since 2019 the tur&shy;bine has of&shy;fered 3,450 kW.`
+#[test]
+fn a_browser_s_pdf_has_no_spaces_inside_words() {
+    let found = read("a.pdf", fixture("printed.pdf")).column(TEXT);
+    assert_eq!(found, ["Since 2019 the turbine has offered 3,450 kW."]);
+}
+
 #[test]
 fn a_bad_pdf_page_costs_only_that_page() {
     // Text before any font makes pdf-extract panic, and the form would overflow its stack.

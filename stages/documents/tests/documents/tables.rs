@@ -42,7 +42,7 @@ fn a_document_is_named_after_its_line_or_row() {
     assert_eq!(found.column(DOC), ["a.csv#2", "a.csv#2", "a.csv#6"]);
     let found = read("a.xlsx", fixture("reviews.xlsx"));
     assert_eq!(found.column(DOC), ["a.xlsx#May:4", "a.xlsx#May:6"]);
-    found.assert_outcome("read: sheet `May`, column `What they wrote`");
+    found.assert_outcome("read: column `What they wrote`");
 }
 
 #[test]

@@ -39,6 +39,26 @@ fn hyphens_digits_and_elision_survive() {
 }
 
 #[test]
+fn sentences_end_inside_quotations_but_not_at_initials() {
+    for expected in [
+        [
+            "Ask Dr. Lee (see Fig. 2).",
+            "\"It works.",
+            "It really does.\"",
+            "ASP.NET is good to know",
+        ],
+        [
+            "M. Dupont et J.-P. Martin sont avec les chevaux.",
+            "« Il est sage.",
+            "Il trotte. »",
+            "Fin",
+        ],
+    ] {
+        assert_eq!(read("a.txt", expected.join(" ")).column(TEXT), expected);
+    }
+}
+
+#[test]
 fn positions_slice_the_input_and_offsets_the_clean_text() {
     let input = "Titre\r\n\r\nLa  fraction d’e\u{301}jection\u{a0}est ﬁable 😀. Cardio\u{ad}logie.";
     let found = read("a.txt", input);
