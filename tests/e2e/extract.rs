@@ -1,1 +1,212 @@
+//! `termflow extract`. The address of the frequency lists is always a server of the test's own.
 
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Read, Write},
+    net::TcpListener,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use serde_json::Value;
+
+use crate::support::{Ended, Sandbox, bio, copy_tiny_encoder, repository};
+
+const FIRST: &str = "Heart failure is common after COVID-19. The ejection fraction falls in heart\n\
+                     failure, and the doctor gives a beta-blocker for the heart failure.\n";
+const SECOND: &str =
+    "# Therapy\n\nBeta-blockers raise the **ejection fraction** in heart failure.\n";
+
+/// Answers every request with `body`, or hangs up if there is none. Counts the requests.
+fn serve(sandbox: &mut Sandbox, body: Option<Vec<u8>>) -> Arc<AtomicUsize> {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    sandbox.variables.insert("TERMFLOW_WORDFREQ_URL", address);
+    sandbox.variables.insert("NO_PROXY", "127.0.0.1".to_owned());
+    let requests = Arc::new(AtomicUsize::new(0));
+    let counted = requests.clone();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            counted.fetch_add(1, Ordering::Relaxed);
+            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
+            let Some(body) = &body else { continue };
+            let head = format!(
+                "HTTP/1.1 200 OK\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+                body.len()
+            );
+            // The client does not read the body of a HEAD request.
+            let _ = stream.write_all(&[head.as_bytes(), body].concat());
+        }
+    });
+    requests
+}
+
+fn documents() -> Sandbox {
+    let mut sandbox = Sandbox::new("");
+    serve(&mut sandbox, None);
+    sandbox.write("docs/a.txt", FIRST);
+    sandbox.write("docs/b.md", SECOND);
+    sandbox
+}
+
+fn extract(sandbox: &Sandbox, arguments: &[&str]) -> Ended {
+    sandbox.termflow(&[&["extract"], arguments].concat())
+}
+
+/// The rows of the list for these arguments.
+#[track_caller]
+fn rows(sandbox: &Sandbox, arguments: &[&str]) -> Vec<Value> {
+    extract(sandbox, &[arguments, &["--out", "out.json"]].concat()).succeeded();
+    serde_json::from_str(&sandbox.read("out.json")).unwrap()
+}
+
+fn row<'a>(rows: &'a [Value], term: &str) -> Option<&'a Value> {
+    rows.iter().find(|row| row["term"] == term)
+}
+
+#[test]
+fn a_folder_gives_terms_with_counts_variants_and_examples() {
+    let sandbox = documents();
+    sandbox.write("counts.txt", "the 9000\nis 5000\nin 5000\ndoctor 200\ncommon 300\nheart 20\n");
+    let list = rows(&sandbox, &["docs", "--reference", "counts.txt"]);
+    let failure = row(&list, "heart failure").unwrap();
+    assert_eq!((&failure["frequency"], &failure["documents"]), (&4.into(), &2.into()));
+    assert!(failure["examples"][0].as_str().unwrap().contains("eart failure"));
+    assert!(row(&list, "COVID-19").is_some());
+    assert_eq!(row(&list, "beta-blocker").unwrap()["frequency"], 2);
+
+    sandbox.write("seen.txt", "Heart Failure\n");
+    let list = rows(&sandbox, &["docs", "--no-group", "--exclude", "seen.txt"]);
+    assert_eq!(row(&list, "beta-blocker").unwrap()["frequency"], 1);
+    assert!(row(&list, "heart failure").is_none() && row(&list, "ejection fraction").is_some());
+
+    let printed = extract(&sandbox, &["docs", "--top", "3"]).succeeded().stdout;
+    assert!(printed.starts_with("term ") && printed.lines().count() == 4, "{printed}");
+    assert!(sandbox.files("").keys().all(|name| !name.contains("lock")));
+}
+
+#[test]
+fn files_that_were_not_read_are_named_on_every_run() {
+    let sandbox = documents();
+    sandbox.write("docs/broken.pdf", "%PDF-1.4");
+    sandbox.write("docs/old.doc", "x");
+    let named = [
+        "unreadable broken.pdf: ",
+        "unsupported old.doc: ",
+        "read 2 of 4 files",
+        "1 unreadable; 1 unsupported",
+    ];
+    extract(&sandbox, &["docs"]).failed(0, &named);
+    assert!(!extract(&sandbox, &["docs"]).failed(0, &named).stderr.contains("run  "));
+
+    extract(&sandbox, &["docs/broken.pdf"])
+        .failed(1, &["unreadable broken.pdf: ", "no file gave any text"]);
+    extract(&sandbox, &["nowhere"]).failed(2, &["nowhere: No such file"]);
+    extract(&sandbox, &["docs", "--out", "terms.doc"]).failed(2, &["terms.doc: ", ".tbx"]);
+}
+
+#[test]
+fn an_edit_rereads_few_files_and_gives_what_one_thread_gives_from_cold() {
+    let sandbox = documents();
+    for number in 0..120 {
+        sandbox
+            .write(&format!("docs/{number}.txt"), format!("{FIRST}The valve{} leaks.", number % 7));
+    }
+    rows(&sandbox, &["docs"]);
+    sandbox.edit("docs/7.txt", "leaks", "shows regurgitation");
+    let warm = extract(&sandbox, &["docs", "--out", "out.json"]).succeeded();
+    assert!(warm.computed("documents") <= 48);
+    let cold = sandbox.cold_copy();
+    rows(&cold, &["docs", "-j", "1"]);
+    assert_eq!(sandbox.read("out.json"), cold.read("out.json"));
+    assert!(sandbox.read("out.json").contains("regurgitation"));
+}
+
+#[test]
+fn odd_paths_stay_paths_and_the_printed_pipeline_runs() {
+    let sandbox = documents();
+    let odd = "it's \"${x}\": $${y} #1";
+    sandbox.write(&format!("{odd}/a.txt"), FIRST);
+    let out = format!("{odd} ${{run.date}}.csv");
+    // Two files are named a.txt, and one is given twice.
+    let arguments = ["docs", odd, "docs/b.md", "--no-reference", "--out", &out];
+    extract(&sandbox, &arguments).failed(0, &["read 3 of 3 files"]);
+    let direct = sandbox.read(&out);
+    assert!(
+        direct.lines().any(|line| line.starts_with("heart failure,") && line.contains(",7,3,"))
+    );
+
+    std::fs::remove_file(sandbox.path(&out)).unwrap();
+    let printed = extract(&sandbox, &[&arguments[..], &["--print-pipeline"]].concat()).succeeded();
+    assert!(!sandbox.path(&out).exists());
+    sandbox.write("p.yaml", printed.stdout);
+    sandbox.run();
+    assert_eq!(sandbox.read(&out), direct);
+}
+
+#[test]
+fn a_list_written_among_the_documents_does_not_become_one() {
+    let sandbox = documents();
+    let outputs = ["csv", "xlsx", "jsonl", "parquet", "tbx"]
+        .map(|ending| format!("--out=docs/terms.{ending}"));
+    let arguments =
+        [&["docs", "--tbx-version=2008"], &outputs.each_ref().map(String::as_str)[..]].concat();
+    extract(&sandbox, &arguments).succeeded();
+    let first = sandbox.files("docs");
+    assert!(sandbox.read("docs/terms.tbx").contains("<martif"));
+    extract(&sandbox, &arguments).failed(0, &["read 2 of 7 files"]);
+    assert!(sandbox.files("docs") == first);
+}
+
+#[test]
+fn without_the_default_list_it_works_and_says_why() {
+    let mut sandbox = documents();
+    let without =
+        extract(&sandbox, &["docs"]).failed(0, &["no frequency list for `en` (cannot reach"]);
+    let requests = serve(&mut sandbox, Some(b"another file".to_vec()));
+    assert_eq!(extract(&sandbox, &["docs", "--no-reference"]).succeeded().stdout, without.stdout);
+    assert_eq!(requests.load(Ordering::Relaxed), 0);
+    assert_eq!(extract(&sandbox, &["docs"]).failed(0, &["not the pinned"]).stdout, without.stdout);
+}
+
+#[test]
+fn the_default_list_is_downloaded_once() {
+    let Ok(archive) = File::open(repository().join("../shared/data/wordfreq.tar.xz")) else {
+        return println!("skipped: ../shared/data/wordfreq.tar.xz is absent");
+    };
+    let mut archive = tar::Archive::new(liblzma::read::XzDecoder::new(archive));
+    let mut entries = archive.entries().unwrap().flatten();
+    let mut english =
+        entries.find(|it| it.path().unwrap().ends_with("large_en.msgpack.gz")).unwrap();
+    let mut list = Vec::new();
+    english.read_to_end(&mut list).unwrap();
+
+    let mut sandbox = documents();
+    let requests = serve(&mut sandbox, Some(list));
+    let first = extract(&sandbox, &["docs"]).failed(0, &["fetching", "large_en"]);
+    assert!(!first.stderr.contains("no frequency list") && !first.stderr.contains("large_fr"));
+    let so_far = requests.load(Ordering::Relaxed);
+    assert_eq!(extract(&sandbox, &["docs"]).succeeded().stdout, first.stdout);
+    assert_eq!(requests.load(Ordering::Relaxed), so_far);
+}
+
+#[test]
+fn an_exported_model_finds_the_terms() {
+    let sandbox = documents();
+    copy_tiny_encoder(&sandbox, "tiny");
+    sandbox.write("train.txt", bio(&["the motor/B is great ."; 4]));
+    sandbox.write(
+        "p.yaml",
+        "stages:
+  corpus: {uses: read.bio, inputs: {files: {path: train.txt}}}
+  model: {uses: train, inputs: {train: corpus}, with: {encoder: tiny, epochs: 30, learning_rate: 1e-2}}
+outputs: {model: model}",
+    );
+    sandbox.run();
+    sandbox.write("review.txt", "the motor is great.");
+    let list = rows(&sandbox, &["review.txt", "--model", "model"]);
+    assert_eq!(list.iter().map(|row| &row["term"]).collect::<Vec<_>>(), ["motor"]);
+    extract(&sandbox, &["review.txt", "--model", "docs"]).failed(1, &["hint"]);
+}
