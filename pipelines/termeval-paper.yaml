@@ -295,7 +295,7 @@ stages:
 
   tagged:
     uses: predict.pos
-    if: "pos_model is not null"
+    if: "pos_model is not null and 'corp+equi+wind' in (${training})"
     inputs:
       model: {source: "${pos_model}"}
       corpus: {from: corpus, where: "domain = 'htfl' and lang in (${languages})"}
@@ -398,6 +398,7 @@ stages:
         from ours o left join paper p on o.trained_on = p.trained_on and o.label = p.label
 
   # The corpora: Tables 1 and 8. The paper counts the words between spaces, in unannotated texts too.
+  # Its corruption corpus is the one in `cor`, which has no annotated text.
 
   all_texts:
     uses: read.documents
@@ -418,7 +419,7 @@ stages:
           select doc, split_part(doc, '/', 1) as lang,
             case when doc like '%/cor/%' then 'corp' else split_part(doc, '/', 2) end as domain,
             length(text) - length(replace(text, ' ', '')) + 1 as words
-          from texts
+          from texts where doc not like '%/corp/%'
         ), sizes as (
           select lang, domain, sum(words) as words, count(distinct doc) as documents
           from sentences group by lang, domain

@@ -17,6 +17,7 @@ const TERMS: &str = "heart valve\tSpecific_Term\nrotor\tCommon_Term\nvalve\tComm
 fn write_acter(sandbox: &Sandbox) {
     let text = SENTENCES.join("\n").replace("/B", "").replace("/I", "");
     for lang in ["en", "fr", "nl"] {
+        sandbox.write(&format!("acter/{lang}/cor/unannotated_texts/cor_{lang}_01.txt"), &text);
         for domain in ["corp", "equi", "wind", "htfl"] {
             let write = |folder: &str, name: &str, content: &str| {
                 let folder = format!("acter/{lang}/{domain}/annotated/{folder}");
@@ -85,15 +86,15 @@ fn one_row_of_table_5_trains_one_model_for_each_system() {
     assert_eq!(
         compared,
         [
-            "5 en-features 33.61",
-            "5 en-vanilla-crf 8.17",
-            "5 en-bert 48.21",
-            "5 en-bert-ner 37.37",
-            "5 en-bert-crf 29.54",
-            "5 fr-camembert-ner 35.57",
-            "5 nl-mbert-ner 51.02",
-            "11 en-bert 46.42",
-            "11 en-bert-crf 29.26",
+            "Table 5 en-features 33.61",
+            "Table 5 en-vanilla-crf 8.17",
+            "Table 5 en-bert 48.21",
+            "Table 5 en-bert-ner 37.37",
+            "Table 5 en-bert-crf 29.54",
+            "Table 5 fr-camembert-ner 35.57",
+            "Table 5 nl-mbert-ner 51.02",
+            "Table 11 en-bert 46.42",
+            "Table 11 en-bert-crf 29.26",
         ]
     );
     assert_eq!(table("scores", &["system"]).len(), 7 * 2);

@@ -14,6 +14,8 @@ use termflow_api::{
 use crate::reference::{WORD, reference_fields};
 
 const GZIP: [u8; 2] = [0x1f, 0x8b];
+/// A title and notes may stand above the header.
+const HEADER_LINES: usize = 10;
 const MAX_UNPACKED: u64 = 256 << 20;
 /// wordfreq gives shares. As counts, its rarest words are still well above an unseen one.
 const WORDFREQ_CORPUS: f64 = 1e9;
@@ -22,7 +24,7 @@ const WORDFREQ_CORPUS: f64 = 1e9;
 ///
 /// A file is one of wordfreq's `.msgpack.gz` lists, whose shares become counts in a billion words,
 /// or text with a word and a whole number on each line. A space, tab, comma or semicolon separates
-/// them, and a header is skipped. Read-me, licence and notice files are ignored.
+/// them, and a title and header are skipped. Read-me, licence and notice files are ignored.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ReadFrequencies {
@@ -94,7 +96,9 @@ fn read_counts(file: &SourceFile) -> Result<Vec<(String, usize)>> {
             {
                 counts.push((normalise_term(quoted.unwrap_or(word)), count as usize));
             }
-            _ if position == 0 && !line.contains(char::is_numeric) => {}
+            _ if counts.is_empty()
+                && position < HEADER_LINES
+                && !count.contains(char::is_numeric) => {}
             _ => {
                 let shown: String = line.chars().take(60).collect();
                 return Err(file
@@ -149,7 +153,7 @@ impl Stage for ReadFrequencies {
             if entries.iter().all(|&(_, count)| count == 0) {
                 return Err(Error::input("this list counts no word")
                     .at(&file.shown)
-                    .hint("write lines such as `heart 1390`"));
+                    .hint("write lines such as `heart 1390`, with the word first"));
             }
             let lang = self.lang.clone().unwrap_or_else(|| language_named_by(&file.name));
             langs.extend(std::iter::repeat_n(lang, entries.len()));

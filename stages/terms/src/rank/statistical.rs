@@ -72,7 +72,7 @@ impl Stage for Statistical {
         for lang in langs.into_iter().filter(|lang| reference.find(lang).is_none()) {
             context.note(format!(
                 "no general-language frequency list for '{lang}', so common words rank higher: \
-                 on ACTER that costs about 5 points of F1"
+                 on ACTER that costs 5 to 15 points of F1"
             ));
         }
 

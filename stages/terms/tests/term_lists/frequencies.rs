@@ -34,18 +34,19 @@ fn lists_of_counts_are_read_as_people_save_them() {
         "\u{feff}The\t1200\r\n\r\nCœur\t7",
         "word,count\n\"the\",1200\ncœur, 7\n,\n",
         "word;count;\rthe;1200;\rcœur;\"7\";\r",
+        "Words of 2020\nword,count\nthe,1200\ncœur,7",
         "  the   1200\ncœur 7 \n",
     ] {
         let read = frequencies("list.txt", text).unwrap();
         assert_eq!(read.get_named::<String>("word").unwrap(), ["the", "cœur"], "{text}");
         assert_eq!(read.get(COUNT).unwrap(), [1200, 7]);
     }
-    for (text, line) in
-        [("a 1\nb 1,200", 2), ("a 1,200", 1), ("a 1 200", 1), ("7 a\n3 b", 1), ("a 1\n\nb", 3)]
-    {
+    for (text, line) in [("a 1\nb 1,200", 2), ("a 1,200", 1), ("a 1 200", 1), ("a 1\n\nb", 3)] {
         assert_refused(frequencies("list.txt", text), &format!("list.txt:{line}: `"));
     }
-    assert_refused(frequencies("list.txt", ""), "list.txt: this list counts no word");
+    for text in ["", "7 a\n3 b"] {
+        assert_refused(frequencies("list.txt", text), "list.txt: this list counts no word");
+    }
 }
 
 #[test]
