@@ -35,6 +35,9 @@ pub struct ReadDocuments {
     /// Goes before each file's name in `doc` and `file`, to tell two sources apart.
     #[serde(default)]
     prefix: String,
+    /// Leaves `positions` empty, which saves time where nothing slices the input.
+    #[serde(default)]
+    skip_positions: bool,
     /// What a file that cannot be read in full leads to, besides its row in `files`.
     #[serde(default)]
     if_unreadable: IfUnreadable,
@@ -131,7 +134,10 @@ impl ReadDocuments {
     fn segment(&self, file: &str, documents: Vec<Document>) -> Vec<Segmented> {
         let of_file = self.lang.as_deref().unwrap_or_else(|| language::of_file(&documents));
         let detect_rows = self.lang.is_none() && documents.len() > 1;
-        let segment = |Document { suffix, blocks }| {
+        let segment = |Document { suffix, mut blocks }| {
+            if self.skip_positions {
+                blocks.iter_mut().for_each(|block| block.anchors.clear());
+            }
             let lang = if detect_rows { language::of_row(&blocks, of_file) } else { of_file };
             let sentences = blocks.into_par_iter().flat_map_iter(|it| text::sentences(&it, lang));
             Segmented {

@@ -26,9 +26,11 @@ pub fn split<'a>(mut text: &'a str, lang: &str, rules: &dyn Language) -> Vec<&'a
 fn segment<'a>(text: &'a str, lang: &str, rules: &dyn Language) -> Vec<&'a str> {
     // sentencex would keep a quotation of any length in one sentence, so it sees no quotes.
     let unquoted = text.replace('"', " ").replace(['«', '»'], "  ");
-    let (mut sentences, mut start, mut end) = (Vec::new(), 0, 0);
+    let (mut sentences, mut start, mut seen) = (Vec::new(), 0, 0);
     for part in rules.segment(&unquoted) {
-        end += part.len();
+        seen += part.len();
+        // A guillemet is two bytes, and so two spaces.
+        let end = text.ceil_char_boundary(seen);
         // Only its English rules know initials, and none know `ASP.NET`.
         let in_word = |word| {
             text[end..].starts_with(char::is_uppercase) && !ends_sentence(word, &text[end..])

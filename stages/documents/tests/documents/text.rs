@@ -102,6 +102,22 @@ fn text_without_full_stops_is_cut_and_loses_no_word() {
 }
 
 #[test]
+fn any_mix_of_marks_keeps_every_letter() {
+    let quotes = "» ".repeat(20);
+    let marks =
+        [".", " ", "\"", "«", &quotes, "'", "(", "-", "?", "A", "b", "é", "1", "\n", "://", "😀"];
+    let letters = |text: &str| text.replace(|it: char| !it.is_alphanumeric(), "");
+    // One in seven of the sequences of four marks.
+    let mixes =
+        (0..1usize << 16).map(|mix| [0, 4, 8, 12].map(|shift| marks[(mix >> shift) & 15]).concat());
+    let text = mixes.step_by(7).collect::<Vec<_>>().join("x\n\nx");
+    for lang in ["en", "fr"] {
+        let found = read_with(json!({"lang": lang}), "a.txt", text.clone()).sentences();
+        assert!(letters(&found.concat()) == letters(&text), "{lang}");
+    }
+}
+
+#[test]
 fn short_rows_take_the_language_of_their_file() {
     let rows = "avis\nLe moulin est très bruyant et les lames sont fragiles.\nExcellent service\n\
                 Une carafe solide pour le café du matin.\nThe lid leaks and it drips.\n\
