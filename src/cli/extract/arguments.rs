@@ -15,7 +15,7 @@ pub struct Arguments {
     /// Write the list as .csv, .tsv, .xlsx, .json, .jsonl, .parquet or .tbx [default: print its top]
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub out: Vec<PathBuf>,
-    /// How many terms to keep of each language
+    /// How many terms to keep of each language [default: 1000, or all that a model finds]
     #[arg(short = 'n', long, value_name = "N")]
     pub top: Option<NonZeroUsize>,
     /// The language of all documents, such as en, fr or nl [default: detected for each]
@@ -56,6 +56,13 @@ pub struct Arguments {
     /// Print the pipeline's YAML, to adapt and `run`, and do nothing else
     #[arg(long)]
     pub print_pipeline: bool,
+}
+
+impl Arguments {
+    /// Statistics rank every run of words, so their list needs an end.
+    pub fn kept_terms(&self) -> Option<usize> {
+        self.top.map(usize::from).or(self.model.is_none().then_some(1000))
+    }
 }
 
 fn language(text: &str) -> Result<String, &'static str> {

@@ -57,14 +57,17 @@ pub fn extract(cache: &CacheArgument, arguments: Arguments) -> Result<ExitCode> 
         return Ok(code);
     }
     let terms = output(&listed, &[TERMS.to_owned()], 0)?;
+    let is_cut =
+        arguments.top.is_none() && arguments.kept_terms().is_some_and(|top| terms.rows() >= top);
+    let more = if is_cut { "; --top N keeps more" } else { "" };
     for path in &arguments.out {
-        say(format!("wrote {} to {}", count(terms.rows(), "term"), path.display()));
+        say(format!("wrote {} to {}{more}", count(terms.rows(), "term"), path.display()));
     }
     if arguments.out.is_empty() {
         let (top, rows) = summary::top(&terms, arguments.top.map_or(PRINTED_TERMS, usize::from))?;
         print(top)?;
         if rows < terms.rows() {
-            say(format!("{rows} of {} terms; --out FILE writes all, with examples", terms.rows()));
+            say(format!("{rows} of {} terms; --out FILE writes them, with examples", terms.rows()));
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -11,6 +11,9 @@ use crate::error::{At, Diagnostic, Error, Result};
 
 /// The stage that gives the finished list.
 pub const TERMS: &str = "terms";
+/// Beyond the kept terms, for their variants and to replace excluded ones. Grouping all candidates
+/// of a large corpus would take longer than finding them.
+const SPARE_CANDIDATES: usize = 50_000;
 const ARCHIVE_ENDINGS: [&str; 6] = ["zip", "tar", "gz", "tgz", "xz", "txz"];
 
 /// A folder, an archive, or some files of one folder: names within it cannot clash.
@@ -58,6 +61,7 @@ pub fn yaml(arguments: &Arguments, groups: &[Group], frequencies: Vec<Value>) ->
             "text_column": arguments.text_column,
             "prefix": prefix,
             "if_unreadable": (!arguments.print_pipeline).then_some("list"),
+            "skip_positions": (!arguments.print_pipeline).then_some(true),
         });
         add(stage, "read.documents", json!({"files": sources(paths)?}), with);
     }
@@ -75,7 +79,8 @@ pub fn yaml(arguments: &Arguments, groups: &[Group], frequencies: Vec<Value>) ->
             add(name, "read.frequencies", json!({"files": lists}), Value::Null);
         }
         let inputs = json!({"corpus": corpus, "reference": reference});
-        add("ranked", "rank.statistical", inputs, Value::Null);
+        let top = arguments.kept_terms().map(|top| top.saturating_add(SPARE_CANDIDATES));
+        add("ranked", "rank.statistical", inputs, json!({"top": top}));
         "ranked"
     };
     let exclude = sources(&arguments.exclude)?;
@@ -83,7 +88,7 @@ pub fn yaml(arguments: &Arguments, groups: &[Group], frequencies: Vec<Value>) ->
         TERMS,
         "terms.describe",
         json!({"terms": candidates, "corpus": corpus, "exclude": exclude}),
-        json!({"group": !arguments.no_group, "top": arguments.top}),
+        json!({"group": !arguments.no_group, "top": arguments.kept_terms()}),
     );
 
     let mut outputs = Map::new();
