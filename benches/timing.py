@@ -1,6 +1,7 @@
 """Times a program from process start to exit."""
 
 import argparse
+import ctypes
 import os
 import shutil
 import signal
@@ -10,8 +11,11 @@ import tempfile
 import threading
 import time
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+PR_SET_CHILD_SUBREAPER = 36
 
 
 @dataclass
@@ -36,10 +40,19 @@ def timed(command: list[str], folder: Path, limit: float = 86_400) -> Timing:
 
 
 def measured(command: list[str], folder: Path, limit: float = 86_400) -> Timing:
-    """With peak memory, from GNU time: a child of this process would inherit its peak."""
+    """With the peak memory of its largest process.
+
+    That comes from GNU time, as a child of this process would inherit its peak. A termflow run does
+    not wait for its workers to exit, so this process adopts them.
+    """
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     with tempfile.NamedTemporaryFile("r") as report:
         timing = timed(["time", "-f", "%M", "-o", report.name, *command], folder, limit)
-        return Timing(timing.seconds, int(report.read() or 0) / 1000)
+        peaks = [int(report.read() or 0)]
+    with suppress(ChildProcessError):
+        while True:
+            peaks.append(os.wait3(0)[2].ru_maxrss)
+    return Timing(timing.seconds, max(peaks) / 1000)
 
 
 def median(timings: list[Timing]) -> Timing:
