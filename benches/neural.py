@@ -103,7 +103,7 @@ def ours(folder: Path, test: str, train: dict[str, Any] | None, worker: str) -> 
     runs: dict[tuple[float, ...], list[dict[str, int]]] = {}
     for row in json.loads((folder / "scores.json").read_text()):
         runs.setdefault(tuple(row[axis] for axis in axes), []).append(row)
-    return Result(timing.seconds, timing.megabytes, statistics.mean(map(pooled_f1, runs.values())))
+    return Result(timing.seconds, timing.megabytes, statistics.mean(map(pooled_f1, runs.values() or [[]])))
 
 
 def pooled_f1(rows: list[dict[str, int]]) -> float:

@@ -158,6 +158,8 @@ def main() -> None:
     parser.add_argument("--compile", action="store_true")
     parser.add_argument("--pad-to", type=int, help="as the papers: fixed width, f32, plain AdamW")
     options = parser.parse_args()
+    # cuDNN's attention makes a plan for each new shape, which doubles the time of a training.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     train = read(options.train) if options.train else []
     labels = sorted({span["label"] for sentence in train for span in sentence["spans"]})
     tags = ["O"] + [f"{place}-{label}" for label in labels for place in "BI"]

@@ -213,7 +213,7 @@ pub struct RowArguments {
     /// The most rows to print [default: 40, or all with --format]
     #[arg(short = 'n', long)]
     pub limit: Option<usize>,
-    /// csv, tsv, json, jsonl or parquet, in full precision
+    /// csv, tsv, json, jsonl, parquet or xlsx, in full precision
     #[arg(long)]
     pub format: Option<Format>,
 }

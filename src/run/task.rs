@@ -255,8 +255,11 @@ impl Ready {
         };
         let mut outcome = self.outcome(engine, status, reason, key, &record)?;
         outcome.log.seconds = seconds;
-        for (port, _) in record.outputs.iter().filter(|(_, output)| is_empty_table(output)) {
-            line.note(format!("its output `{port}` has no rows"));
+        // A further output, such as a list of what went wrong, may well be empty.
+        if let Some(first) = self.task(engine).outputs.first()
+            && record.outputs.get(&first.name).is_some_and(is_empty_table)
+        {
+            line.note(format!("its output `{}` has no rows", first.name));
         }
         line.done(&outcome.log);
         Ok(outcome)

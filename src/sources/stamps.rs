@@ -16,7 +16,7 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use termflow_cache::{Digest, Object, Project, copy_hashed};
+use termflow_cache::{Digest, Object, Project, hash_file};
 
 use crate::error::{At, Result};
 
@@ -84,7 +84,7 @@ impl Stamps {
         if let Some(object) = self.known(&metadata) {
             return Ok(Some(object));
         }
-        let object = copy_hashed(file, io::sink()).at(path)?;
+        let object = hash_file(&file).at(path)?;
         if metadata.ctime() + SETTLE_SECONDS < now && object.size == metadata.len() {
             self.digests().insert(stamp(&metadata), (object.digest, true));
             self.changed.store(true, Ordering::Relaxed);

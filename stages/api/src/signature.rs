@@ -10,7 +10,7 @@ pub enum InputKind {
     WholeTable(Vec<Field>),
     /// The files of a source that [`Stage::document_of`](crate::Stage::document_of) selects, in memory.
     Files,
-    /// A private copy of a folder, such as a model.
+    /// A folder, such as a model. Its files may be links into the cache, so never write to them.
     Folder,
 }
 

@@ -17,8 +17,8 @@ pub fn decode_text(bytes: &[u8], shown: &str) -> Result<String> {
             .hint("save the file as UTF-8")
     };
     // NUL is valid UTF-8, but only binary files and unmarked UTF-16 hold it.
-    if let Some(at) = decoded.iter().position(|&byte| byte == 0) {
-        return Err(refuse(&decoded[..at]));
+    if decoded.contains(&0) {
+        return Err(refuse(decoded.split(|&byte| byte == 0).next().unwrap_or_default()));
     }
     String::from_utf8(decoded)
         .map_err(|error| refuse(&error.as_bytes()[..error.utf8_error().valid_up_to()]))
