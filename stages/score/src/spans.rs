@@ -51,7 +51,7 @@ impl Stage for ScoreSpans {
     const NAME: &'static str = "score.spans";
 
     fn signature(&self) -> Result<Signature> {
-        self.by.check(&[&fields![LABEL, SPANS], &Tally::fields()])?;
+        self.by.check(&[fields![LABEL, SPANS].as_slice(), &Tally::fields()])?;
         if self.labels.as_ref().is_some_and(Vec::is_empty) {
             return Err(Error::parameter("labels", "the list is empty")
                 .hint("leave it out to score every label"));

@@ -19,12 +19,14 @@ use crate::{
 
 const WORDS: Column<usize> = Column::new("words");
 
+type ByWord<Item> = Vec<Option<Item>>;
+
 /// A layer that says one thing of each word, and `N` ways of being right about it.
 struct Metric<Item, const N: usize> {
     layer: Column<Vec<Item>>,
     scores: [Column<f64>; N],
     /// From a sentence's layer and its length: what the layer says of each word, if anything.
-    by_word: fn(Vec<Item>, usize) -> Result<Vec<Option<Item>>>,
+    by_word: fn(Vec<Item>, usize) -> Result<ByWord<Item>>,
     agree: fn(&Item, &Item) -> [bool; N],
 }
 

@@ -73,7 +73,7 @@ impl Stage for ScoreTerms {
     const NAME: &'static str = "score.terms";
 
     fn signature(&self) -> Result<Signature> {
-        self.by.check(&[&fields![TERM, KIND, F1_LOW, F1_HIGH], &Tally::fields()])?;
+        self.by.check(&[fields![TERM, KIND, F1_LOW, F1_HIGH].as_slice(), &Tally::fields()])?;
         let mut figures = Tally::fields();
         if let Some(resamples) = self.bootstrap {
             if !RESAMPLES.contains(&resamples) {

@@ -31,7 +31,7 @@ impl Stage for ScoreTypes {
 
     fn signature(&self) -> Result<Signature> {
         let figures = fields![RECALL, CORRECT, GOLD];
-        self.by.check(&[&fields![TERM, LABEL], &figures])?;
+        self.by.check(&[fields![TERM, LABEL].as_slice(), &figures])?;
         Ok(lists::inputs(&self.by, fields![TERM, LABEL]).output(
             "scores",
             OutputKind::Table(self.by.and(LABEL.name).fields(figures)),

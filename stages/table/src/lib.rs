@@ -3,6 +3,7 @@
 mod bridge;
 mod column_type;
 mod conform;
+pub mod delimited;
 mod digest;
 mod export;
 mod mentions;

@@ -11,7 +11,7 @@ use termflow_api::{
 
 use crate::{
     list::{groups, list_fields, spellings},
-    phrases::Phrases,
+    phrases::Lexicon,
     text::{Corpus, corpus_port},
 };
 
@@ -67,7 +67,7 @@ impl Stage for MatchTerms {
         let found = corpus.each(|text| {
             let rows = listed.iter().find(|(group, _)| **group == text.group);
             let rows = rows.map_or(&[][..], |(_, rows)| rows);
-            let (phrases, _) = Phrases::listed(text, rows.iter().map(|&row| &*spelled[row]));
+            let (phrases, _) = Lexicon::of(rows.iter().map(|&row| &*spelled[row])).find(text);
             let place = |tokens| (text.sentence_of(&tokens).row, text.positions(&tokens));
             Ok(phrases.occurrences.into_iter().map(|found| place(found.tokens)).collect::<Vec<_>>())
         })?;

@@ -1,8 +1,9 @@
 //! The `terms.measures` stage, and the classic termhood measures.
 
-use std::cell::LazyCell;
+use std::sync::LazyLock;
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use termflow_api::{
@@ -12,7 +13,7 @@ use termflow_api::{
 };
 
 use crate::{
-    list::{best_first, list_fields, number_field},
+    list::{best_first, list_fields, number_field, pick},
     phrases::Phrases,
     reference::{ABOUT_REFERENCE, Reference, reference_port},
     survey::{Found, Survey},
@@ -156,11 +157,21 @@ impl Measures {
                 words.map(|token| (found.term, token.word()))
             })
         };
-        let ranking = best_first(cvalues, &phrases.frequencies, &phrases.terms).into_iter();
-        let best: HashSet<usize> = ranking
-            .filter(|&term| phrases.frequencies[term] > 0)
-            .take(self.context_terms)
-            .collect();
+        // Only those that reach the last place are sorted.
+        let mut seen: Vec<usize> =
+            (0..cvalues.len()).filter(|&at| phrases.frequencies[at] > 0).collect();
+        if seen.len() > self.context_terms {
+            let falling = |a: &usize, b: &usize| cvalues[*b].total_cmp(&cvalues[*a]);
+            let least = cvalues[*seen.select_nth_unstable_by(self.context_terms - 1, falling).1];
+            seen.retain(|&term| cvalues[term] >= least);
+        }
+        let ranking = best_first(
+            &pick(cvalues, &seen),
+            &pick(&phrases.frequencies, &seen),
+            &pick(&phrases.terms, &seen),
+        );
+        let best: HashSet<usize> =
+            ranking.iter().take(self.context_terms).map(|&at| seen[at]).collect();
         let pairs: HashSet<_> = beside().filter(|(term, _)| best.contains(term)).collect();
         let mut terms_beside = vec![0.0; text.words.len()];
         pairs.into_iter().for_each(|(_, word)| terms_beside[word] += 1.0);
@@ -177,9 +188,9 @@ impl Measures {
         let &Found { text, phrases, .. } = found;
         let general =
             self.needs_reference().then(|| reference.require(text.group.lang)).transpose()?;
-        let documents = LazyCell::new(|| phrases.documents(text));
-        let cvalues = LazyCell::new(|| cvalues(phrases, self.shift));
-        let specificities = LazyCell::new(|| {
+        let documents = LazyLock::new(|| phrases.documents(text));
+        let cvalues = LazyLock::new(|| cvalues(phrases, self.shift));
+        let specificities = LazyLock::new(|| {
             general.map_or_else(Vec::new, |general| {
                 mean_over_words(text, phrases, &general.specificities(text))
             })
@@ -203,7 +214,7 @@ impl Measures {
             }),
             Measure::Termhood => each(&|term, frequency| frequency.powi(2) * specificities[term]),
         };
-        Ok(self.measures.iter().map(column).collect())
+        Ok(self.measures.par_iter().map(column).collect())
     }
 }
 
@@ -254,6 +265,7 @@ impl Stage for Measures {
             };
             (measure.field().name().clone(), array)
         };
-        Ok(Outputs::new().with("terms", Table::new(self.measures.iter().enumerate().map(column))?))
+        let columns: Vec<_> = self.measures.par_iter().enumerate().map(column).collect();
+        Ok(Outputs::new().with("terms", Table::new(columns)?))
     }
 }

@@ -3,8 +3,11 @@
 use std::ops::Range;
 
 use foldhash::{HashMap, HashMapExt};
+use rayon::prelude::*;
 
-use crate::text::Text;
+use crate::text::{Sentence, Text};
+
+const SENTENCES_A_JOB: usize = 512;
 
 pub struct Occurrence {
     /// The phrase's position in `Phrases::terms`.
@@ -25,20 +28,30 @@ pub struct Phrases<'a> {
 /// What a list says of a string.
 #[derive(Clone, Copy, Default)]
 struct Entry {
-    term: Option<usize>,
+    term: Option<u32>,
     /// Whether a term starts with it and a space.
     goes_on: bool,
 }
 
-impl<'a> Phrases<'a> {
-    /// Finds normalised `terms`, and gives each one's position among the distinct ones.
-    pub fn listed(text: &Text, terms: impl Iterator<Item = &'a str>) -> (Self, Vec<usize>) {
-        let mut phrases = Self::default();
-        let mut entries: HashMap<&str, Entry> = HashMap::with_capacity(terms.size_hint().0);
+/// Normalised terms, ready to be looked for. Making one needs no text.
+pub struct Lexicon<'a> {
+    phrases: Phrases<'a>,
+    entries: HashMap<&'a str, Entry>,
+    longest: usize,
+    /// Each given term's position among the distinct ones.
+    positions: Vec<usize>,
+}
+
+impl<'a> Lexicon<'a> {
+    pub fn of(terms: impl Iterator<Item = &'a str>) -> Self {
+        let mut phrases = Phrases::default();
+        // Room for the starts of phrases too, since growing the map costs more than filling it.
+        let mut entries: HashMap<&str, Entry> = HashMap::with_capacity(terms.size_hint().0 * 3 / 2);
         let mut positions = Vec::new();
         for term in terms {
             let entry = entries.entry(term).or_default();
-            positions.push(*entry.term.get_or_insert_with(|| phrases.add_term(term)));
+            positions
+                .push(*entry.term.get_or_insert_with(|| phrases.add_term(term) as u32) as usize);
             for (space, _) in term.rmatch_indices(' ') {
                 let start = entries.entry(&term[..space]).or_default();
                 if std::mem::replace(&mut start.goes_on, true) {
@@ -47,30 +60,44 @@ impl<'a> Phrases<'a> {
             }
         }
         let longest = phrases.terms.iter().map(|term| term.len()).max().unwrap_or(0);
+        Self { phrases, entries, longest, positions }
+    }
+
+    /// The terms' occurrences, and each given term's position among them.
+    pub fn find(self, text: &Text) -> (Phrases<'a>, Vec<usize>) {
+        let Self { mut phrases, entries, longest, positions } = self;
         let look_up = |run: &str| entries.get(run).copied().unwrap_or_default();
         let by_word: Vec<Entry> = text.words.iter().map(|word| look_up(&word.spelled)).collect();
-
-        for sentence in &text.sentences {
-            for start in sentence.tokens.clone() {
-                let mut entry = by_word[text.tokens[start].word()];
-                for end in start + 1.. {
-                    if let Some(term) = entry.term {
-                        phrases.add_occurrence(term, start..end);
-                    }
-                    if end == sentence.tokens.end || (!entry.goes_on && text.space_follows(end - 1))
-                    {
-                        break;
-                    }
-                    match text.spell(&(start..end + 1)) {
-                        run if run.len() > longest => break,
-                        run => entry = look_up(run),
+        let search = |sentences: &[Sentence]| {
+            let mut found = Vec::new();
+            for sentence in sentences {
+                for start in sentence.tokens.clone() {
+                    let mut entry = by_word[text.tokens[start].word()];
+                    for end in start + 1.. {
+                        found.extend(entry.term.map(|term| [term, start as u32, end as u32]));
+                        let stops = !entry.goes_on && text.space_follows(end - 1);
+                        if stops || end == sentence.tokens.end {
+                            break;
+                        }
+                        match text.spell(&(start..end + 1)) {
+                            run if run.len() > longest => break,
+                            run => entry = look_up(run),
+                        }
                     }
                 }
             }
+            found
+        };
+        let found: Vec<_> = text.sentences.par_chunks(SENTENCES_A_JOB).map(search).collect();
+        phrases.occurrences.reserve_exact(found.iter().map(Vec::len).sum());
+        for [term, start, end] in found.into_iter().flatten().map(|at| at.map(|at| at as usize)) {
+            phrases.add_occurrence(term, start..end);
         }
         (phrases, positions)
     }
+}
 
+impl<'a> Phrases<'a> {
     /// Every run of at most `max_words` tokens that `accepts` takes.
     pub fn all(text: &'a Text, max_words: usize, accepts: impl Fn(Range<usize>) -> bool) -> Self {
         let mut phrases = Self::default();

@@ -5,7 +5,7 @@ use termflow_api::{Context, Result, Table};
 
 use crate::{
     list::{groups, spellings},
-    phrases::Phrases,
+    phrases::{Lexicon, Phrases},
     text::{Corpus, Text},
 };
 
@@ -32,13 +32,15 @@ impl<R: Send> Survey<R> {
         context: &Context,
         work: impl Fn(&Found) -> Result<R> + Sync,
     ) -> Result<Self> {
-        let (spelled, groups) = (spellings(list)?, groups(list)?);
+        let (spelled, groups) = rayon::join(|| spellings(list), || groups(list));
+        let (spelled, groups) = (spelled?, groups?);
         let surveyed: Vec<Result<_>> = groups
             .par_iter()
             .map(|(&group, rows)| {
-                let text = &corpus.text(group)?;
-                let (phrases, terms) =
-                    Phrases::listed(text, rows.iter().map(|&row| &*spelled[row]));
+                let lexicon = || Lexicon::of(rows.iter().map(|&row| &*spelled[row]));
+                let (text, lexicon) = rayon::join(|| corpus.text(group), lexicon);
+                let text = &text?;
+                let (phrases, terms) = lexicon.find(text);
                 let result = work(&Found { text, phrases: &phrases, rows, terms: &terms })?;
                 let unseen = phrases.frequencies.iter().filter(|&&count| count == 0).count();
                 Ok((result, terms, unseen))

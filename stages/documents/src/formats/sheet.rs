@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 use termflow_api::{Error, Result, schema::normalise_term, suggest};
+pub use termflow_table::delimited::Row;
 
 use super::{html, plain};
 use crate::block::{Content, Document};
@@ -35,24 +36,8 @@ const HEADER_ROWS: usize = 20;
 const SAMPLE_ROWS: usize = 1000;
 const HINT: &str = "name the text's column with --text-column, or `text_column` in a pipeline";
 
-pub struct Row {
-    /// From 1, as an editor or a spreadsheet counts.
-    pub number: usize,
-    pub cells: Vec<String>,
-}
-
-impl Row {
-    fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", |cell| cell.trim())
-    }
-
-    fn filled(&self) -> usize {
-        self.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
-    }
-
-    fn position(&self, name: &str) -> Option<usize> {
-        self.cells.iter().position(|cell| normalise_term(cell) == normalise_term(name))
-    }
+fn position(row: &Row, name: &str) -> Option<usize> {
+    row.cells.iter().position(|cell| normalise_term(cell) == normalise_term(name))
 }
 
 pub struct Sheet {
@@ -111,7 +96,7 @@ impl Sheet {
     }
 
     fn named(&self, name: &str) -> Result<(usize, usize)> {
-        let found = self.top().filter_map(|(index, row)| Some((index, row.position(name)?)));
+        let found = self.top().filter_map(|(index, row)| Some((index, position(row, name)?)));
         // A title may have the column's name too, but it has no neighbours.
         found.min_by_key(|(index, _)| self.rows[*index].filled() == 1).ok_or_else(|| {
             let names = self.rows[self.first_full_row()].cells.iter().map(|cell| cell.trim());
@@ -142,7 +127,7 @@ impl Sheet {
         };
         let first = self.top().find(names_text).map_or(full, |(index, _)| index);
         let header = &self.rows[first];
-        if ["term", "score", "frequency"].iter().all(|name| header.position(name).is_some()) {
+        if ["term", "score", "frequency"].iter().all(|name| position(header, name).is_some()) {
             return Err(Error::input("it is a term list, not a document").hint("keep it elsewhere"));
         }
 

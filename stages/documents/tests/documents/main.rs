@@ -1,3 +1,5 @@
+#![allow(clippy::unwrap_used)]
+
 mod formats;
 #[path = "../../../corpus/tests/support/mod.rs"]
 mod support;

@@ -55,7 +55,7 @@ fn an_unclear_table_is_refused_with_its_cause() {
             "id,text\n1,good cup\n2,hot, but weak\n3,nice lid\n",
             "line 3: it has 3 cells, and the header has 2",
         ),
-        ("id,text\n1,good cup\n2,\"hot cup\n3,nice lid\n", "line 3: a quote is not closed"),
+        ("id,text\n1,good cup\n2,\"hot cup\n3,nice lid\n", "line 3: a quote opens in this row"),
         ("term,score,frequency\nheart failure,1,2\n", "it is a term list"),
     ] {
         read("a.csv", text).assert_outcome(&format!("unreadable: {outcome}"));

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use aho_corasick::AhoCorasick;
-use indexmap::{IndexMap, IndexSet};
+use foldhash::HashMap;
+use indexmap::IndexSet;
 use serde::Serialize;
 use termflow_api::{
-    Error, Result, Table,
+    Result, Table,
     schema::{DOC, DOMAIN, LANG, OFFSETS, Offset, TERM, TEXT, TOKENS, normalise_term},
 };
 
@@ -20,45 +20,64 @@ const HITS_A_TERM: (usize, usize) = (2, 6);
 #[derive(Serialize)]
 pub struct Hit(usize, usize, usize);
 
-/// Each with its document.
 #[derive(Default, Serialize)]
-pub struct Sentences(IndexSet<(String, String)>);
+#[serde(transparent)]
+pub struct Sentences {
+    /// Each with its document.
+    shown: IndexSet<(String, String)>,
+    /// Many lists are about one corpus, which is prepared once.
+    #[serde(skip)]
+    prepared: Vec<(Table, Vec<Sentence>)>,
+}
+
+/// What a list says of a string.
+#[derive(Default)]
+struct Entry {
+    /// The rows that spell it.
+    rows: Vec<usize>,
+    /// Whether a term starts with it and a space.
+    goes_on: bool,
+}
 
 impl Sentences {
     pub fn hit(&mut self, doc: &str, text: &str, at: Range<usize>) -> Hit {
-        Hit(self.0.insert_full((doc.to_owned(), text.to_owned())).0, at.start, at.end)
+        Hit(self.shown.insert_full((doc.to_owned(), text.to_owned())).0, at.start, at.end)
     }
 
     /// The first occurrences of each term, as whole tokens, in its own language and domain.
     pub fn concordances(&mut self, terms: &Table, corpora: &[Table]) -> Result<Vec<Vec<Hit>>> {
-        let mut rows_of: IndexMap<String, Vec<usize>> = IndexMap::new();
-        for (row, term) in texts(terms, TERM.name)?.iter().enumerate() {
-            rows_of.entry(normalise_term(term)).or_default().push(row);
+        let spelled =
+            Vec::from_iter(texts(terms, TERM.name)?.iter().map(|one| normalise_term(one)));
+        let mut entries: HashMap<&str, Entry> = HashMap::default();
+        for (row, term) in spelled.iter().enumerate().filter(|(_, term)| !term.is_empty()) {
+            entries.entry(term).or_default().rows.push(row);
+            for (space, _) in term.match_indices(' ') {
+                entries.entry(&term[..space]).or_default().goes_on = true;
+            }
         }
-        rows_of.swap_remove("");
-        let searcher = AhoCorasick::new(rows_of.keys()).map_err(Error::system)?;
+        let longest = spelled.iter().map(String::len).max().unwrap_or(0);
         let most = (HITS_A_LIST / terms.rows().max(1)).clamp(HITS_A_TERM.0, HITS_A_TERM.1);
         let (places, mut hits) = (places_of(terms)?, Vec::new());
         hits.resize_with(terms.rows(), Vec::<Hit>::new);
 
+        let mut prepared = std::mem::take(&mut self.prepared);
         for corpus in corpora {
-            let (docs, texts) = (texts_or_empty(corpus, DOC.name)?, corpus.get(TEXT)?);
-            let (tokens, offsets) = (corpus.get(TOKENS)?, corpus.get(OFFSETS)?);
-            for (sentence, place) in places_of(corpus)?.iter().enumerate() {
-                let spelling = Spelling::of(&tokens[sentence], &offsets[sentence]);
-                for found in searcher.find_overlapping_iter(&spelling.text) {
-                    let Some(at) = spelling.in_sentence(found.range()) else { continue };
-                    for &row in &rows_of[found.pattern().as_usize()] {
-                        if hits[row].len() < most && agree(&places[row], place) {
-                            let hit = self.hit(&docs[sentence], &texts[sentence], at.clone());
-                            if hits[row].iter().all(|known| known.0 != hit.0) {
-                                hits[row].push(hit);
-                            }
+            if prepared.iter().all(|(known, _)| known != corpus) {
+                prepared.push((corpus.clone(), Sentence::all(corpus)?));
+            }
+            let own = prepared.iter().find(|(known, _)| known == corpus);
+            for sentence in own.into_iter().flat_map(|(_, sentences)| sentences) {
+                sentence.find(&entries, longest, |row, at| {
+                    if hits[row].len() < most && agree(&places[row], &sentence.place) {
+                        let hit = self.hit(&sentence.doc, &sentence.text, at);
+                        if hits[row].iter().all(|known| known.0 != hit.0) {
+                            hits[row].push(hit);
                         }
                     }
-                }
+                });
             }
         }
+        self.prepared = prepared;
         Ok(hits)
     }
 }
@@ -73,31 +92,54 @@ fn agree(a: &[String; 2], b: &[String; 2]) -> bool {
     a.iter().zip(b).all(|(a, b)| a.is_empty() || b.is_empty() || a == b)
 }
 
-/// A sentence in the form in which terms are compared.
-struct Spelling<'a> {
+struct Sentence {
+    doc: String,
     text: String,
-    /// Each token's bytes in `text`.
-    tokens: Vec<Range<usize>>,
-    offsets: &'a [Offset],
+    place: [String; 2],
+    /// The text in the form in which terms are compared.
+    spelled: String,
+    /// Each token's bytes in `spelled`, and its place in `text`.
+    tokens: Vec<(Range<usize>, Offset)>,
 }
 
-impl<'a> Spelling<'a> {
-    fn of(words: &[String], offsets: &'a [Offset]) -> Self {
-        let (mut text, mut tokens, mut end) = (String::new(), Vec::new(), 0);
-        for (word, offset) in words.iter().zip(offsets) {
-            text.extend((offset.start > end).then_some(' '));
-            let start = text.len();
-            text += &normalise_term(word);
-            tokens.push(start..text.len());
-            end = offset.end;
+impl Sentence {
+    fn all(corpus: &Table) -> Result<Vec<Self>> {
+        let rows = texts_or_empty(corpus, DOC.name)?.into_iter().zip(corpus.get(TEXT)?);
+        let words = corpus.get(TOKENS)?.into_iter().zip(corpus.get(OFFSETS)?);
+        let mut sentences = Vec::new();
+        for (((doc, text), place), (words, offsets)) in rows.zip(places_of(corpus)?).zip(words) {
+            let (mut spelled, mut tokens, mut end) = (String::new(), Vec::new(), 0);
+            for (word, offset) in words.iter().zip(offsets) {
+                spelled.extend((offset.start > end).then_some(' '));
+                let start = spelled.len();
+                spelled += &normalise_term(word);
+                tokens.push((start..spelled.len(), offset));
+                end = offset.end;
+            }
+            sentences.push(Self { doc, text, place, spelled, tokens });
         }
-        Self { text, tokens, offsets }
+        Ok(sentences)
     }
 
-    /// The sentence's code points for some bytes of `text`, if they are whole tokens.
-    fn in_sentence(&self, bytes: Range<usize>) -> Option<Range<usize>> {
-        let first = self.tokens.binary_search_by_key(&bytes.start, |token| token.start).ok()?;
-        let last = self.tokens.binary_search_by_key(&bytes.end, |token| token.end).ok()?;
-        Some(self.offsets[first].start..self.offsets[last].end)
+    /// Reports each listed row that whole tokens spell, with their code points in `text`.
+    fn find(
+        &self,
+        entries: &HashMap<&str, Entry>,
+        longest: usize,
+        mut found: impl FnMut(usize, Range<usize>),
+    ) {
+        for (start, (first, from)) in self.tokens.iter().enumerate() {
+            let runs = self.tokens[start..].iter();
+            for (last, to) in runs.take_while(|(last, _)| last.end - first.start <= longest) {
+                let entry = entries.get(&self.spelled[first.start..last.end]);
+                for &row in entry.into_iter().flat_map(|entry| &entry.rows) {
+                    found(row, from.start..to.end);
+                }
+                if self.spelled[last.end..].starts_with(' ') && entry.is_none_or(|one| !one.goes_on)
+                {
+                    break;
+                }
+            }
+        }
     }
 }
