@@ -2,7 +2,7 @@
 
 use std::{io::Write, process::Command};
 
-use crate::support::{BINARY, Sandbox, bio, copy_tiny_encoder, finish, repository};
+use crate::support::{BINARY, Sandbox, bio, copy_tiny_encoder, finish, left_out, repository};
 
 #[test]
 fn init_writes_a_quickstart_that_runs() {
@@ -29,15 +29,10 @@ fn init_leaves_a_folder_in_use_alone() {
     sandbox.termflow(&["check", "a/b/quickstart.yaml"]).succeeded();
 }
 
-/// Past the test harness, which hides what a passing test prints.
-fn skip(why: &str) {
-    writeln!(std::io::stderr(), "skipped: {why}").unwrap();
-}
-
 #[test]
 fn the_release_archive_works_outside_the_checkout() {
     if !repository().join(".git").exists() {
-        return skip("the release script needs a git checkout");
+        return left_out("the release script, which needs a git checkout");
     }
     let sandbox = Sandbox::new("");
     // Compressing the real program would take seconds.
@@ -65,7 +60,7 @@ fn the_python_example_reads_and_writes_its_tables_with_pyarrow() {
     let sandbox = Sandbox::new("");
     let import = sandbox.program("python3").args(["-c", "import pyarrow"]).spawn();
     if !import.is_ok_and(|python| finish(python).code == Some(0)) {
-        return skip("the Python example, since python3 has no pyarrow");
+        return left_out("the Python example, since python3 has no pyarrow");
     }
     sandbox.write("data/a.txt", bio(&["acute heart/B-TERM failure/I-TERM is a common cause"]));
     sandbox.write("data/b.txt", bio(&["no term here"]));

@@ -17,6 +17,7 @@ mod never_wasteful;
 mod nothing_lost;
 mod pivoting;
 mod random_dags;
+mod recipes;
 mod remote;
 mod report;
 mod reviews;

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{self, Read, Write},
+    io::{self, Read},
     net::{Shutdown, TcpListener, TcpStream},
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
@@ -12,7 +12,9 @@ use std::{
 use tempfile::TempDir;
 
 use crate::{
-    support::{Ended, NOTHING, Sandbox, bio, copy_tiny_encoder, files_below, finish, wait_until},
+    support::{
+        Ended, NOTHING, Sandbox, bio, copy_tiny_encoder, files_below, finish, left_out, wait_until,
+    },
     workers::grid,
 };
 
@@ -20,11 +22,6 @@ const KEY_ID: &str = "test-key-id-7f3a";
 const SECRET: &str = "test-secret-91c4";
 /// Too large for one request.
 const MODEL_BYTES: u64 = 9_000_000;
-
-/// Reaches the terminal although the test passes.
-pub fn left_out(what: &str) {
-    writeln!(io::stderr(), "left out: {what}").unwrap();
-}
 
 /// A `model` that differs each time that it is made, as one trained on a GPU does.
 fn experiment() -> Sandbox {

@@ -2,7 +2,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, bio, finish};
+use crate::support::{Sandbox, bio, finish, left_out};
 
 const MARKUP: &str = r#"</script><img/src=x/onerror=document.title="ran">"#;
 
@@ -134,7 +134,7 @@ document.body.replaceChildren("SEEN" + encodeURIComponent(JSON.stringify(seen)) 
 #[test]
 fn a_browser_searches_fifty_thousand_terms_and_runs_none_of_them() {
     if Command::new("chromium").arg("--version").output().is_err() {
-        return eprintln!("skipped: there is no chromium on PATH");
+        return left_out("the browser test, which needs chromium on PATH");
     }
     let sandbox = project(49_998);
     sandbox.run();

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use crate::{
     kills::signal,
-    support::{BINARY, Ended, NOTHING, PAUSE, Sandbox, files_below, finish, wait_until},
+    support::{BINARY, Ended, NOTHING, PAUSE, Sandbox, files_below, finish, left_out, wait_until},
     workers::grid,
 };
 
@@ -84,9 +84,7 @@ impl Cluster {
         if !Path::new("/usr/sbin/slurmctld").exists()
             || !unshare().arg("true").output().is_ok_and(|output| output.status.success())
         {
-            crate::remote::left_out(
-                "the Slurm tests, which need root and what .ci/services installs",
-            );
+            left_out("the Slurm tests, which need root and what .ci/services installs");
             return None;
         }
         let folder = tempfile::tempdir().unwrap();

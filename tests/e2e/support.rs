@@ -259,3 +259,9 @@ pub fn copy_tiny_encoder(sandbox: &Sandbox, to: &str) {
         );
     }
 }
+
+/// Reaches the terminal, where the harness would hide what a passing test prints.
+pub fn left_out(what: &str) {
+    use std::io::Write;
+    std::io::stderr().write_all(format!("left out: {what}\n").as_bytes()).unwrap();
+}

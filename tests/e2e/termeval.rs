@@ -14,7 +14,7 @@ const SENTENCES: [&str; 3] = [
 const TERMS: &str = "heart valve\tSpecific_Term\nrotor\tCommon_Term\nvalve\tCommon_Term\n";
 
 /// The same few sentences, as every language and domain of ACTER.
-fn write_acter(sandbox: &Sandbox) {
+pub fn write_acter(sandbox: &Sandbox) {
     let text = SENTENCES.join("\n").replace("/B", "").replace("/I", "");
     for lang in ["en", "fr", "nl"] {
         sandbox.write(&format!("acter/{lang}/cor/unannotated_texts/cor_{lang}_01.txt"), &text);
