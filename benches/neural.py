@@ -26,6 +26,7 @@ BENCHES = Path(__file__).resolve().parent
 MODEL_FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
 SMALL_TRAIN, SMALL_TEST, LARGE_CORPUS = 640, 200, 100_000
 HAS_GPU = bool(shutil.which("nvidia-smi")) and os.environ.get("CUDA_VISIBLE_DEVICES") != ""
+CPU_HAS_BF16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
 JOBS = ["compile", "predict", "first", "flex", "paper", "grid"]
 GRID: dict[str, list[float]] = {"learning_rate": [2e-5, 3e-5, 5e-5], "seed": [1, 2, 3, 4]}
 GRID_SETTINGS = {"epochs": 2, "batch_size": 32}
@@ -103,7 +104,9 @@ def ours(folder: Path, test: str, train: dict[str, Any] | None, worker: str) -> 
     runs: dict[tuple[float, ...], list[dict[str, int]]] = {}
     for row in json.loads((folder / "scores.json").read_text()):
         runs.setdefault(tuple(row[axis] for axis in axes), []).append(row)
-    return Result(timing.seconds, timing.megabytes, statistics.mean(map(pooled_f1, runs.values() or [[]])))
+    return Result(
+        timing.seconds, timing.megabytes, statistics.mean(map(pooled_f1, runs.values() or [[]]))
+    )
 
 
 def pooled_f1(rows: list[dict[str, int]]) -> float:
@@ -160,7 +163,7 @@ def jobs(
     if "paper" in wanted:
         yield f"train-paper-{name}", trained, peer(folder, *job, f"--pad-to={case.paper_width}")
     if "flex" in wanted and case.small and not HAS_GPU:
-        theirs = peer(folder, *job, "--f32")
+        theirs = peer(folder, *job, "--f32") if CPU_HAS_BF16 else tuned
         yield f"train-flex-{name}", ours(folder, "test", with_encoder, "flex"), theirs
     if "grid" in wanted and HAS_GPU and name == "reviews-large":
         grid = GRID | GRID_SETTINGS
