@@ -44,7 +44,11 @@ stages:
   features:
     uses: terms.features
     matrix:
-      weights: &weights [{name: reference, list: reference}, {name: alone, list: []}]
+      weights: &weights
+        - {name: reference, list: reference, names: true}
+        - {name: alone, list: [], names: true}
+        - {name: reference-no-names, list: reference, names: false}
+        - {name: alone-no-names, list: [], names: false}
     inputs: {terms: candidates, corpus: *training, reference: "${weights.list}"}
 
   ranker:
@@ -52,7 +56,9 @@ stages:
     matrix: {held_out: [corp, equi, wind, htfl]}
     inputs:
       terms: {from: features, where: "domain <> ${held_out}"}
-      gold: {from: acter.terms, where: "domain <> 'htfl'"}
+      gold:
+        from: acter.terms
+        where: "domain <> 'htfl' and (${weights.names} or label <> 'Named_Entity')"
     with: {model: "${model}", per_language: true}
 
   cross_validated:
@@ -68,6 +74,7 @@ stages:
     inputs:
       corpus: {from: texts, gather: true, where: "domain = 'htfl'"}
       reference: ${weights.list}
+    with: {names: "${weights.names}"}
 
   first:
     uses: sql

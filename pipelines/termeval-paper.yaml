@@ -20,7 +20,14 @@ params:
   # The folder that pos.yaml exports. Without it, Table 7 has no row for patterns.
   pos_model: null
 
-  systems: [all]
+  # `catalogue` says what each is.
+  systems:
+    [en-bert, en-mbert, en-mbert-enfrnl, en-roberta, en-bert-large, en-distilbert, en-distilmbert,
+     en-distilroberta, en-bert-ner, en-mbert-ner, en-roberta-ner, en-bert-crf, en-vanilla-crf,
+     en-features, en-features-enfrnl, fr-camembert, fr-mbert, fr-mbert-enfrnl, fr-distilmbert,
+     fr-camembert-ner, fr-mbert-ner, fr-bert-crf, fr-vanilla-crf, fr-features, fr-features-enfrnl,
+     nl-mbert, nl-mbert-enfrnl, nl-distilmbert, nl-mbert-ner, nl-bert-crf, nl-vanilla-crf,
+     nl-features, nl-features-enfrnl]
   languages: [en, fr, nl]
   training: [corp, equi, wind, corp+equi, corp+wind, equi+wind, corp+equi+wind]
   seeds: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
@@ -127,7 +134,7 @@ stages:
   labelled:
     uses: terms.match
     matrix: {system: "${catalogue}"}
-    if: "('all' in (${systems}) or system in (${systems})) and ${system.lang} in (${languages})"
+    if: "system in (${systems}) and ${system.lang} in (${languages})"
     inputs:
       corpus: {from: corpus, where: "lang in ${system.learns} and domain <> 'htfl'"}
       terms: {from: corpus.terms, where: "lang in ${system.learns} and domain <> 'htfl'"}
@@ -145,7 +152,7 @@ stages:
     uses: sql
     matrix: {system: "${catalogue}", test: [corp, equi, wind, htfl]}
     if: >-
-      ('all' in (${systems}) or system in (${systems})) and ${system.lang} in (${languages})
+      system in (${systems}) and ${system.lang} in (${languages})
       and test in ${system.grid.tests}
       and (test = 'htfl' or training <> 'corp+equi+wind')
     inputs: {corpus: corpus}
@@ -250,6 +257,8 @@ stages:
 
   run_scores:
     uses: score.terms
+    # Repeated here so that a misspelt system is reported.
+    matrix: {system: "${systems}"}
     inputs: {terms: terms, gold: gold, corpus: test_text}
 
   scores:

@@ -11,7 +11,7 @@ use super::{
     placement::RemoteArguments,
 };
 use crate::{
-    error::{At, Error, Result, count},
+    error::{At, Diagnostic, Error, Result, count},
     history::History,
     run::{self, Mode, Options, say},
 };
@@ -106,6 +106,10 @@ pub fn upkeep(cache: &CacheArgument, command: CacheCommand) -> Result<ExitCode> 
         CacheCommand::Pull { pipeline: None, remote } => {
             let store = connect(cache, &remote)?;
             let keys = store.remote().map(|remote| remote.keys()).unwrap_or_default();
+            if keys.is_empty() {
+                let error = Diagnostic::input("no result was found at this remote");
+                return Err(error.hint("check its URL, or push to it first").into());
+            }
             return conclude(&store, "pulled", &store.pull(keys)?);
         }
         CacheCommand::Pull { pipeline: Some(pipeline), remote } => {
@@ -117,10 +121,11 @@ pub fn upkeep(cache: &CacheArgument, command: CacheCommand) -> Result<ExitCode> 
             // Finding the keys has already brought most records, so all count as pulled.
             pulled.copied += std::mem::take(&mut pulled.present);
             let absent = report.log.tasks.iter().filter(|task| task.key.is_none()).count();
+            let code = conclude(store, "pulled", &pulled)?;
             if absent > 0 {
-                say(format!("no result was found for {}", count(absent, "task")));
+                say(format!("error: no result was found for {}", count(absent, "task")));
             }
-            return conclude(store, "pulled", &pulled);
+            return Ok(if absent > 0 { ExitCode::FAILURE } else { code });
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -43,6 +43,9 @@ pub fn parse_settings(
             _ if is_text => value.as_str().into(),
             parsed => parsed.map_err(Error::Invalid)?,
         };
+        // One item for a list is a list of one.
+        let is_item = default.is_array() && !(parsed.is_array() || parsed.is_null());
+        let parsed = if is_item { Value::Array(vec![parsed]) } else { parsed };
         Ok((name.clone(), Binding { value: parsed, start: Some(Path::new("").into()) }))
     };
     settings.iter().map(parse).collect()

@@ -1,5 +1,6 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     termflow_code_digest::emit(&[
+        "calamine",
         "csv",
         "forust-ml",
         "quick-xml",

@@ -1,6 +1,7 @@
 //! `termflow extract`. The address of the frequency lists is always a server of the test's own.
 
 use std::{
+    collections::BTreeSet,
     fs::File,
     io::{BufRead, BufReader, Read, Write},
     net::TcpListener,
@@ -209,4 +210,46 @@ outputs: {model: model}",
     let list = rows(&sandbox, &["review.txt", "--model", "model"]);
     assert_eq!(list.iter().map(|row| &row["term"]).collect::<Vec<_>>(), ["motor"]);
     extract(&sandbox, &["review.txt", "--model", "docs"]).failed(1, &["hint"]);
+}
+
+fn terms(sandbox: &Sandbox, arguments: &[&str]) -> Vec<String> {
+    let term = |row: &Value| row["term"].as_str().unwrap().to_lowercase();
+    rows(sandbox, &[arguments, &["--no-reference"]].concat()).iter().map(term).collect()
+}
+
+#[test]
+fn a_reviewed_workbook_is_excluded_and_never_replaced() {
+    let sandbox = documents();
+    let all = terms(&sandbox, &["docs"]);
+    extract(&sandbox, &["docs", "--no-reference", "--top", "2", "--out", "seen.xlsx"]).succeeded();
+    assert_eq!(terms(&sandbox, &["docs", "--exclude", "seen.xlsx"]), all[2..]);
+    extract(&sandbox, &["docs", "--exclude", "seen.xlsx", "--out", "./seen.xlsx"])
+        .failed(2, &["which this command reads"]);
+}
+
+#[test]
+fn rare_forms_names_and_halves_of_negations_can_stay_out() {
+    let sandbox = documents();
+    let frequent = terms(&sandbox, &["docs", "--min-frequency", "4", "--no-group"]);
+    assert_eq!(
+        BTreeSet::from_iter(frequent),
+        ["failure", "heart", "heart failure"].map(String::from).into()
+    );
+
+    sandbox.write("docs/c.txt", "We can't say what Jansen found, and we won't ask.\n");
+    let place = |more: &[&str]| {
+        let terms = terms(&sandbox, &[&["docs", "--lang", "en"], more].concat());
+        assert!(!terms.iter().any(|term| term == "ca" || term == "wo"), "{terms:?}");
+        terms.iter().position(|term| term == "jansen").unwrap()
+    };
+    assert!(place(&["--no-names"]) > place(&[]));
+}
+
+#[test]
+fn excels_unicode_text_is_a_table() {
+    let sandbox = documents();
+    let text = "\u{feff}Brand\tReview\r\nAcme\tThe grinder is loud.\r\n";
+    sandbox.write("export.txt", Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+    let found = terms(&sandbox, &["export.txt", "--text-column", "Review", "--lang", "en"]);
+    assert!(found.contains(&"grinder".into()) && !found.contains(&"acme".into()), "{found:?}");
 }

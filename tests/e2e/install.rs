@@ -1,6 +1,6 @@
 //! What a new user starts from: `init`, the release archive and the examples.
 
-use std::{io::Write, process::Command};
+use std::process::Command;
 
 use crate::support::{BINARY, Sandbox, bio, copy_tiny_encoder, finish, left_out, repository};
 

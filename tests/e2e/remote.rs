@@ -98,6 +98,9 @@ fn a_second_machine_gets_results_and_only_the_models_that_it_needs(first: &Sandb
         let offline = first.cold_copy();
         offline.termflow(&[&["cache", "pull", "--remote", url], pipeline].concat()).succeeded();
         assert_eq!(offline.try_run(&["--set", "lines=3"]).succeeded().ran(), ["score"]);
+        let mistyped = format!("{url}-not");
+        let arguments = [&["cache", "pull", "--remote", &mistyped], pipeline].concat();
+        first.cold_copy().termflow(&arguments).failed(1, &[]);
     }
 }
 

@@ -1,7 +1,4 @@
-use std::{
-    num::{NonZeroU32, NonZeroUsize},
-    path::PathBuf,
-};
+use std::{num::NonZeroU32, path::PathBuf};
 
 use clap::ValueHint;
 
@@ -16,8 +13,14 @@ pub struct Arguments {
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub out: Vec<PathBuf>,
     /// How many terms to keep of each language [default: 1000, or all that a model finds]
-    #[arg(short = 'n', long, value_name = "N")]
-    pub top: Option<NonZeroUsize>,
+    #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub top: Option<u32>,
+    /// Keep only the terms that occur at least this often
+    #[arg(long, value_name = "N")]
+    pub min_frequency: Option<u32>,
+    /// Rank names of people, places and products low
+    #[arg(long, conflicts_with = "model")]
+    pub no_names: bool,
     /// The language of all documents, such as en, fr or nl [default: detected for each]
     #[arg(long, value_name = "CODE", value_parser = language)]
     pub lang: Option<String>,
@@ -36,6 +39,7 @@ pub struct Arguments {
     pub model: Option<PathBuf>,
     /// Keep only the model's spans of this label, such as ASP [default: all]
     #[arg(long, value_name = "LABEL", requires = "model")]
+    #[arg(conflicts_with_all = ["reference", "no_reference", "no_names"])]
     pub label: Vec<String>,
     /// General-language frequencies: a wordfreq or `word count` list [default: wordfreq's, downloaded once]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::AnyPath)]
@@ -61,7 +65,7 @@ pub struct Arguments {
 impl Arguments {
     /// Statistics rank every run of words, so their list needs an end.
     pub fn kept_terms(&self) -> Option<usize> {
-        self.top.map(usize::from).or(self.model.is_none().then_some(1000))
+        self.top.map(|top| top as usize).or(self.model.is_none().then_some(1000))
     }
 }
 

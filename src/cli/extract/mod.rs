@@ -6,7 +6,7 @@ mod pipeline;
 mod summary;
 mod wordfreq;
 
-use std::{collections::BTreeSet, fs, process::ExitCode};
+use std::{collections::BTreeSet, fs, path::PathBuf, process::ExitCode};
 
 pub use arguments::Arguments;
 use pipeline::{Group, TERMS};
@@ -29,6 +29,7 @@ const COST: &str = "expect more everyday words among the terms; `--reference FIL
 
 pub fn extract(cache: &CacheArgument, arguments: Arguments) -> Result<ExitCode> {
     let groups = pipeline::groups(&arguments.paths)?;
+    refuse_replacing_an_input(&arguments)?;
     let lists = wordfreq::lists(&arguments.wordfreq_url).filter(|list| {
         !arguments.no_reference && arguments.lang.as_deref().is_none_or(|lang| lang == list.lang)
     });
@@ -64,13 +65,28 @@ pub fn extract(cache: &CacheArgument, arguments: Arguments) -> Result<ExitCode> 
         say(format!("wrote {} to {}{more}", count(terms.rows(), "term"), path.display()));
     }
     if arguments.out.is_empty() {
-        let (top, rows) = summary::top(&terms, arguments.top.map_or(PRINTED_TERMS, usize::from))?;
+        let (top, rows) =
+            summary::top(&terms, arguments.top.map_or(PRINTED_TERMS, |top| top as usize))?;
         print(top)?;
         if rows < terms.rows() {
             say(format!("{rows} of {} terms; --out FILE writes them, with examples", terms.rows()));
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn refuse_replacing_an_input(arguments: &Arguments) -> Result<()> {
+    let Arguments { paths, exclude, reference, out, .. } = arguments;
+    let real = |path: &PathBuf| path.canonicalize().ok();
+    let read: Vec<PathBuf> =
+        [paths, exclude, reference].into_iter().flatten().filter_map(real).collect();
+    match out.iter().find(|path| real(path).is_some_and(|path| read.contains(&path))) {
+        Some(path) => Err(Error::invalid(
+            format!("--out would replace `{}`, which this command reads", path.display()),
+            "give the list another name",
+        )),
+        None => Ok(()),
+    }
 }
 
 struct Extraction<'a> {

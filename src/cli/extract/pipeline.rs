@@ -80,8 +80,17 @@ pub fn yaml(arguments: &Arguments, groups: &[Group], frequencies: Vec<Value>) ->
         }
         let inputs = json!({"corpus": corpus, "reference": reference});
         let top = arguments.kept_terms().map(|top| top.saturating_add(SPARE_CANDIDATES));
-        add("ranked", "rank.statistical", inputs, json!({"top": top}));
+        add(
+            "ranked",
+            "rank.statistical",
+            inputs,
+            json!({"top": top, "names": arguments.no_names.then_some(false)}),
+        );
         "ranked"
+    };
+    let candidates = match arguments.min_frequency {
+        Some(least) => json!({"from": candidates, "where": format!("frequency >= {least}")}),
+        None => json!(candidates),
     };
     let exclude = sources(&arguments.exclude)?;
     add(

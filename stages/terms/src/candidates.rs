@@ -51,7 +51,13 @@ impl Default for Candidates {
 }
 
 pub fn ngrams<'a>(text: &'a Text, max_words: usize) -> Phrases<'a> {
-    let kinds: Vec<Kind> = text.tokens.iter().map(|token| text.word_of(token).kind).collect();
+    let mut kinds: Vec<Kind> = text.tokens.iter().map(|token| text.word_of(token).kind).collect();
+    // The `ca` of `can't` is no calcium.
+    for (at, token) in text.tokens.iter().enumerate().skip(1) {
+        if matches!(text.word_of(token).spelled.as_str(), "n't" | "n’t") {
+            kinds[at - 1] = Kind::Stop;
+        }
+    }
     // Some tokenisers split `beta-blocker` and `d'éjection` in three.
     let joins = |at: usize| {
         ["-", "'", "’"].contains(&text.spell(&(at..at + 1)))

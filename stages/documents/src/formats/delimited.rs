@@ -4,7 +4,7 @@
 use termflow_api::Result;
 use termflow_table::delimited::{rows, sample, widths};
 
-use super::sheet::{Sheet, is_like_name};
+use super::sheet::{Sheet, is_like_name, position};
 
 const DELIMITERS: [u8; 4] = *b"\t;,|";
 /// Stands for a file of one column.
@@ -13,6 +13,12 @@ const UNUSED: u8 = 0x1f;
 pub fn sheet(text: &str) -> Result<Sheet> {
     let rows = rows(text, delimiter(text), |line| format!("line {line}"))?;
     Ok(Sheet::with_unknown_header("line", rows))
+}
+
+/// Whether the first line has cells between tabs, of which one is `name`.
+pub fn has_tabbed_header(text: &str, name: &str) -> bool {
+    let first = sample(text.lines().next().unwrap_or_default(), b'\t');
+    first.first().is_some_and(|row| row.cells.len() > 1 && position(row, name).is_some())
 }
 
 fn delimiter(text: &str) -> u8 {

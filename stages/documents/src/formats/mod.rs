@@ -57,7 +57,15 @@ impl Format {
             return Ok(Content::default());
         }
         contain::panics(|| match self {
-            Self::Plain => Ok(plain::blocks(&text(bytes)?).into()),
+            Self::Plain => match text(bytes)? {
+                // Excel's "Unicode Text" is a table in a `.txt` file.
+                text if text_column
+                    .is_some_and(|name| delimited::has_tabbed_header(&text, name)) =>
+                {
+                    delimited::sheet(&text)?.content(text_column)
+                }
+                text => Ok(plain::blocks(&text).into()),
+            },
             Self::Markdown => Ok(markdown::blocks(&text(bytes)?).into()),
             Self::Html => Ok(html::blocks(&text(bytes)?).into()),
             Self::Docx => Ok(docx::blocks(bytes)?.into()),

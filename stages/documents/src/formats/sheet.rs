@@ -36,7 +36,7 @@ const HEADER_ROWS: usize = 20;
 const SAMPLE_ROWS: usize = 1000;
 const HINT: &str = "name the text's column with --text-column, or `text_column` in a pipeline";
 
-fn position(row: &Row, name: &str) -> Option<usize> {
+pub fn position(row: &Row, name: &str) -> Option<usize> {
     row.cells.iter().position(|cell| normalise_term(cell) == normalise_term(name))
 }
 
@@ -148,7 +148,12 @@ impl Sheet {
             [] => Err(Error::input("no column holds running text").hint(HINT)),
             [column] => {
                 // Reading a long name as text costs less than dropping a first row as a name.
-                let is_name = is_like_name(header.cell(column));
+                // A survey names its column by a question, which hardly any answer is.
+                let is_question = |row: &Row| row.cell(column).ends_with('?');
+                let asks = is_question(header)
+                    && header.filled() > 1
+                    && 10 * sample.iter().filter(|row| is_question(row)).count() < sample.len();
+                let is_name = asks || is_like_name(header.cell(column));
                 Ok(((is_name || self.header_rows == 1).then_some(first), column))
             }
             _ => {

@@ -21,6 +21,7 @@ fn every_form_of_a_table_gives_its_text_column() {
         ("a.csv", format!(",words\n0,\"{first}\"\n1,{second}\n")),
         ("a.csv", format!("Our reviews\nreview\n{first}\n{second}\n")),
         ("a.csv", format!("{first}\n{second}\n")),
+        ("a.csv", format!("Name;What did you think of it?\nAnn;{first}\nBo;{second}\n")),
         ("a.tsv", format!("1\t{first}\n2\t{second}\n")),
         (
             "a.jsonl",

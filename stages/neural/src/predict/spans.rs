@@ -24,7 +24,7 @@ pub struct Predict {
     /// The span labels that go into `terms`. By default, all do. `predicted` always has them all.
     #[serde(default)]
     labels: Option<Vec<String>>,
-    /// `tags`, `crf`, `spans` or `pairs`. By default, the first of these that the model has.
+    /// `tags`, `crf`, `spans` or `pairs`. By default, whichever came first in the model's `heads`.
     #[serde(default)]
     #[schemars(with = "Option<String>")]
     head: Option<HeadKind>,
@@ -98,10 +98,14 @@ impl Predict {
 
     /// Runs one chunk in this process.
     pub fn run_on(&self, on: &dyn Backend, inputs: &Inputs, context: &Context) -> Result<Outputs> {
-        let head = self.head.or(self.tag_scores.then_some(HeadKind::Tags));
-        let wanted = Wanted { head, syntax_head: self.syntax_head };
+        let wanted = Wanted { head: self.head, syntax_head: self.syntax_head };
         let predictor = Predictor::of(wanted, on, inputs, context)?;
         let head = predictor.head();
+        if self.tag_scores && head.kind != HeadKind::Tags {
+            let message =
+                format!("the model's first head, `{}`, gives no `tag_scores`", head.kind.name());
+            return Err(Error::parameter("tag_scores", message).hint("add `head: tags`"));
+        }
         head.check_labels("labels", self.labels.as_deref())?;
         let threshold = self.threshold.unwrap_or(head.threshold) as f32;
         let proposals = predictor.propose(inputs, on)?;

@@ -1,15 +1,16 @@
 //! Files of phrases to leave out.
 
-use std::path::Path;
+use std::{io::Cursor, path::Path};
 
+use calamine::Reader;
 use termflow_api::{Error, Result, SourceFile, schema::normalise_term};
 
 const DELIMITERS: [u8; 3] = [b'\t', b';', b','];
 /// A title and notes may stand above the header.
 const HEADER_ROWS: usize = 20;
-const OTHER_FORMATS: [&str; 10] =
-    ["docx", "json", "jsonl", "ods", "parquet", "pdf", "tbx", "xls", "xlsx", "xml"];
-const HINT: &str = "give one phrase a line, or a CSV or TSV file with a `term` column";
+const WORKBOOKS: [&str; 3] = ["ods", "xls", "xlsx"];
+const OTHER_FORMATS: [&str; 7] = ["docx", "json", "jsonl", "parquet", "pdf", "tbx", "xml"];
+const HINT: &str = "give one phrase a line, or a spreadsheet, CSV or TSV file with a `term` column";
 
 /// Each row's line and cells.
 type Rows = Vec<(usize, Vec<String>)>;
@@ -42,10 +43,27 @@ fn term_column(rows: &Rows) -> Option<Vec<String>> {
     Some(cells.map(|cell| unguarded(cell)).collect())
 }
 
+/// The `term` columns of all sheets that have one.
+fn workbook_terms(file: &SourceFile) -> Result<Vec<String>> {
+    let refuse = |cause: String| Error::input(cause).at(&file.shown).hint(HINT);
+    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(&file.bytes))
+        .map_err(|error| refuse(format!("this is not a readable workbook ({error})")))?;
+    let cells =
+        |row: &[calamine::Data]| row.iter().map(|cell| normalise_term(&cell.to_string())).collect();
+    let sheets = workbook.worksheets().into_iter();
+    let columns =
+        sheets.filter_map(|(_, sheet)| term_column(&(1..).zip(sheet.rows().map(cells)).collect()));
+    let terms = columns.reduce(|all, more| [all, more].concat());
+    terms.ok_or_else(|| refuse("no sheet has a `term` column".to_owned()))
+}
+
 /// The file's phrases, in `normalise_term`'s form.
 pub fn phrases(file: &SourceFile) -> Result<Vec<String>> {
     let extension = Path::new(&file.name).extension().unwrap_or_default().to_string_lossy();
     let extension = extension.to_lowercase();
+    if WORKBOOKS.contains(&&*extension) {
+        return workbook_terms(file);
+    }
     if OTHER_FORMATS.contains(&&*extension) {
         return Err(Error::input(format!("phrases cannot be excluded by a `.{extension}` file"))
             .at(&file.shown)

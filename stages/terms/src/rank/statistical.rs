@@ -26,16 +26,27 @@ use crate::{
 /// were fitted on ACTER's corruption, dressage and wind energy texts (CC BY-NC-SA 4.0), for English,
 /// French and Dutch. Other languages get weights fitted on all three. A language that `reference`
 /// lacks is ranked, less well, by weights that need none.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Statistical {
     /// Keep at most this many terms of each language and domain. By default, every candidate.
     top: Option<usize>,
+    /// Whether names of people, places and products rank as terms. Without them, the weights are
+    /// those fitted on ACTER's lists without named entities.
+    names: bool,
 }
 
-/// `pipelines/ranking.yaml` writes both files.
-const WITH_REFERENCE: &str = include_str!("weights/reference.json");
-const WITHOUT_REFERENCE: &str = include_str!("weights/alone.json");
+impl Default for Statistical {
+    fn default() -> Self {
+        Self { top: None, names: true }
+    }
+}
+
+/// With a reference, and without. `pipelines/ranking.yaml` writes these files.
+const WITH_NAMES: [&str; 2] =
+    [include_str!("weights/reference.json"), include_str!("weights/alone.json")];
+const WITHOUT_NAMES: [&str; 2] =
+    [include_str!("weights/reference-no-names.json"), include_str!("weights/alone-no-names.json")];
 
 fn shipped(json: &str) -> Result<Ranker> {
     let ranker = Ranker::parse(json, "the built-in weights")?;
@@ -67,7 +78,8 @@ impl Stage for Statistical {
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let corpus = Corpus::read(inputs.table("corpus")?)?;
         let reference = Reference::read(inputs, &corpus)?;
-        let (informed, alone) = (shipped(WITH_REFERENCE)?, shipped(WITHOUT_REFERENCE)?);
+        let [informed, alone] = if self.names { WITH_NAMES } else { WITHOUT_NAMES }.map(shipped);
+        let (informed, alone) = (informed?, alone?);
         let langs: BTreeSet<&str> = corpus.groups.keys().map(|group| group.lang).collect();
         for lang in langs.into_iter().filter(|lang| reference.find(lang).is_none()) {
             context.note(format!(

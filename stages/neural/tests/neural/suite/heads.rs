@@ -66,6 +66,10 @@ pub fn assert_ngram_heads_find_nested_terms(on: &dyn Backend) {
         assert_eq!(predicted_spans(&found.unwrap()), unseen.get(gold).unwrap(), "{head}");
     }
 
+    let scores =
+        task.predict_on(on, json!({"tag_scores": true}), outputs.folder("model").unwrap(), &unseen);
+    assert_eq!(scores.unwrap_err().hint.unwrap(), "add `head: tags`");
+
     let task = Task::new();
     let inputs = training_inputs(nested(80, 1));
     let outputs = trained(&task, on, json!({"heads": ["pairs"], "max_words": 2}), &inputs);
