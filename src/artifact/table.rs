@@ -72,6 +72,20 @@ impl StoredColumn {
     }
 }
 
+/// In parallel where there is enough work to pay for waking other threads.
+fn each_column<C: Send, R: Send>(
+    columns: Vec<C>,
+    rows: usize,
+    work: impl Fn(C) -> Result<R> + Sync + Send,
+) -> Result<Vec<R>> {
+    const ROWS_WORTH_THREADS: usize = 10_000;
+    if rows < ROWS_WORTH_THREADS {
+        return columns.into_iter().map(work).collect();
+    }
+    // Collected in two steps, so that the error is the first column's.
+    columns.into_par_iter().map(work).collect::<Vec<_>>().into_iter().collect()
+}
+
 impl StoredTable {
     pub fn store(store: &Store, table: &Table) -> Result<Self> {
         let column = |(name, array): (&str, &ArrayRef)| {
@@ -82,10 +96,8 @@ impl StoredTable {
                 [Ok(array.clone())].into_iter(),
             )
         };
-        Ok(Self {
-            rows: table.rows(),
-            columns: table.columns().map(column).collect::<Result<_>>()?,
-        })
+        let columns = each_column(table.columns().collect(), table.rows(), column)?;
+        Ok(Self { rows: table.rows(), columns })
     }
 
     /// The rows of `tables`, one after another, in their files as they are. Columns are matched by
@@ -235,10 +247,11 @@ struct Cursor<'a> {
     pieces: Box<dyn Iterator<Item = Result<ArrayRef>> + Send + 'a>,
 }
 
-impl TableReader<'_> {
+impl<'a> TableReader<'a> {
     pub fn take(&mut self, rows: usize) -> Result<Table> {
-        let columns = self.cursors.iter_mut().map(|cursor| Ok((cursor.name, cursor.take(rows)?)));
-        Ok(Table::new(columns.collect::<Result<Vec<_>>>()?)?)
+        let cursors = self.cursors.iter_mut().collect();
+        let take = |cursor: &mut Cursor<'a>| Ok((cursor.name, cursor.take(rows)?));
+        Ok(Table::new(each_column(cursors, rows, take)?)?)
     }
 }
 
