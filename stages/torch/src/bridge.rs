@@ -6,7 +6,7 @@ use std::slice;
 
 use burn::{
     backend::{LibTorch, libtorch::TchTensor},
-    tensor::Device,
+    tensor::{Device, bf16},
 };
 use tch::{Kind, Tensor};
 use termflow_neural::backend::{Indices, Matrix};
@@ -36,8 +36,21 @@ pub fn indices(tensor: Tensor) -> Indices {
     Indices::from_primitive::<LibTorch>(TchTensor::new(tensor))
 }
 
-/// Reads an f32 matrix on the CPU, row by row.
-pub fn with_values<T>(matrix: Matrix, read: impl FnOnce(&[f32]) -> T) -> T {
+/// The type of a matrix's values.
+pub trait Element {
+    const KIND: Kind;
+}
+
+impl Element for f32 {
+    const KIND: Kind = Kind::Float;
+}
+
+impl Element for bf16 {
+    const KIND: Kind = Kind::BFloat16;
+}
+
+/// Reads a matrix on the CPU, row by row.
+pub fn with_values<E: Element, T>(matrix: Matrix, read: impl FnOnce(&[E]) -> T) -> T {
     let held = primitive(matrix);
     let tensor = held.tensor.contiguous();
     // SAFETY: the pointer is to `numel` floats that `tensor` keeps alive, and `held` stops burn
@@ -61,8 +74,8 @@ impl Exclusive {
         &self.0
     }
 
-    /// For an f32 matrix on the CPU.
-    pub fn values(&mut self) -> &mut [f32] {
+    /// For a matrix on the CPU.
+    pub fn values<E: Element>(&mut self) -> &mut [E] {
         // SAFETY: the pointer is to `numel` floats that only `self` refers to.
         #[allow(unsafe_code)]
         unsafe {
@@ -75,8 +88,8 @@ impl Exclusive {
     }
 }
 
-fn host_pointer(tensor: &Tensor) -> *mut f32 {
-    assert!(tensor.device() == tch::Device::Cpu && tensor.kind() == Kind::Float);
+fn host_pointer<E: Element>(tensor: &Tensor) -> *mut E {
+    assert!(tensor.device() == tch::Device::Cpu && tensor.kind() == E::KIND);
     assert!(tensor.is_contiguous() && tensor.numel() > 0);
     tensor.data_ptr().cast()
 }

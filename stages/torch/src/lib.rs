@@ -3,6 +3,7 @@
 mod attention;
 mod bridge;
 mod operator;
+mod optimiser;
 
 use burn::tensor::{Device, FloatDType};
 use tch::{Kind, Tensor};
@@ -15,7 +16,7 @@ use termflow_neural::{
 };
 
 use attention::Flash;
-use bridge::{Exclusive, matrix, tensor, with_values};
+use bridge::{Exclusive, matrix, tensor};
 use operator::Argument;
 
 /// A base model keeps 6 GB of activations for these.
@@ -114,6 +115,11 @@ impl Backend for Torch {
     }
 
     fn linear_gradients(&self, input: Matrix, gradient: Matrix) -> [Matrix; 2] {
+        if self.on_host() {
+            // Widening the weight's would write twice its size, for the optimiser to read twice.
+            let of_weight = gradient.clone().transpose().matmul(input);
+            return [of_weight, gradient.sum_dim(0).cast(FloatDType::F32)];
+        }
         if !(self.device.is_cuda() && self.bf16) {
             return plain::linear_gradients(input, gradient);
         }
@@ -197,8 +203,7 @@ impl Backend for Torch {
 
     fn sum_of_squares(&self, matrices: &[Matrix]) -> Matrix {
         if self.on_host() {
-            let sum = |matrix: &Matrix| with_values(matrix.clone(), host::sum_of_squares);
-            return self.upload(vec![matrices.iter().map(sum).sum()], [1, 1]);
+            return self.upload(vec![matrices.iter().map(optimiser::sum_of_squares).sum()], [1, 1]);
         }
         // A copy costs a GPU less than a launch for each matrix.
         let all = Tensor::cat(&Vec::from_iter(matrices.iter().map(vector)), 0);
@@ -211,55 +216,8 @@ impl Backend for Torch {
         divisor: Matrix,
         step: Adamw,
     ) -> Vec<AdamwState> {
-        let own = |(state, gradient): (AdamwState, Matrix)| {
-            [state.weight, gradient, state.mean, state.square].map(Exclusive::of)
-        };
-        let mut updates: Vec<[Exclusive; 4]> = updates.into_iter().map(own).collect();
-        if self.on_host() {
-            let clip = with_values(divisor, |divisor| divisor[0].recip());
-            for update in &mut updates {
-                let [weight, gradient, mean, square] = update.each_mut().map(Exclusive::values);
-                host::adamw([weight, mean, square], gradient, clip, step);
-            }
-        } else {
-            let part =
-                |part: usize| Argument::tensors(updates.iter().map(|all| all[part].tensor()));
-            let number = Tensor::full([0; 0], step.step as f64, (Kind::Float, self.device));
-            let [] = operator::call(
-                c"aten::_fused_adamw_",
-                &[
-                    part(0),
-                    part(1),
-                    part(2),
-                    part(3),
-                    Argument::tensors([]),
-                    Argument::tensors(updates.iter().map(|_| &number)),
-                    Argument::Float(step.learning_rate),
-                    Argument::Float(Adamw::BETA_1),
-                    Argument::Float(Adamw::BETA_2),
-                    Argument::Float(step.weight_decay),
-                    Argument::Float(Adamw::EPSILON),
-                    Argument::Bool(false),
-                    Argument::Bool(false),
-                    Argument::Some(&Argument::Tensor(&tensor(divisor))),
-                    Argument::None,
-                ],
-            );
-        }
-        let state = |[weight, _, mean, square]: [Exclusive; 4]| {
-            let [weight, mean, square] = [weight, mean, square].map(Exclusive::into_matrix);
-            AdamwState { weight, mean, square }
-        };
-        updates.into_iter().map(state).collect()
-    }
-
-    fn refresh(&self, copies: Vec<(Matrix, Matrix)>) -> Vec<Matrix> {
-        let own = |(copy, weight)| (Exclusive::of(copy), tensor(weight));
-        let (copies, weights): (Vec<Exclusive>, Vec<Tensor>) = copies.into_iter().map(own).unzip();
-        let targets = Argument::tensors(copies.iter().map(Exclusive::tensor));
-        let arguments = [targets, Argument::tensors(&weights), Argument::Bool(false)];
-        let [] = operator::call(c"aten::_foreach_copy_", &arguments);
-        copies.into_iter().map(Exclusive::into_matrix).collect()
+        let update = if self.on_host() { optimiser::on_host } else { optimiser::fused };
+        update(updates, divisor, step)
     }
 }
 

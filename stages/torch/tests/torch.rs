@@ -47,6 +47,8 @@ fn bf16_stays_close_to_f32_and_learns() {
             assert!(1e-5 < in_loss && in_loss < tolerance, "{recipe}: {in_loss}");
         }
         training::assert_learns_the_toy_task(&backend);
+        training::assert_passes_add_up(&backend, 0.02);
+        training::assert_learns_around_an_empty_batch(&backend);
     }
 }
 

@@ -119,9 +119,9 @@ impl Backend for Flex {
         let update = |(state, gradient): (AdamwState, Matrix)| {
             let mut buffers = [state.weight, state.mean, state.square].map(Buffer::of);
             let values = buffers.each_mut().map(Buffer::values_mut);
-            host::adamw(values, Buffer::of(gradient).values(), clip, step);
+            host::adamw(values, &mut [], Buffer::of(gradient).values(), clip, step);
             let [weight, mean, square] = buffers.map(Buffer::into_matrix);
-            AdamwState { weight, mean, square }
+            AdamwState { weight, mean, square, rounded: None }
         };
         updates.into_iter().map(update).collect()
     }

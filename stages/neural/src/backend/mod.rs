@@ -61,7 +61,8 @@ pub trait Backend: Send + Sync {
         input.matmul(weight.transpose()) + bias
     }
 
-    /// The gradients of a linear layer's weight and bias, from arguments in the precision.
+    /// The gradients of a linear layer's weight and bias, from arguments in the precision. The
+    /// weight's may stay in it, if this back end's optimiser reads that.
     fn linear_gradients(&self, input: Matrix, gradient: Matrix) -> [Matrix; 2] {
         plain::linear_gradients(input, gradient)
     }
@@ -109,11 +110,6 @@ pub trait Backend: Send + Sync {
         divisor: Matrix,
         step: Adamw,
     ) -> Vec<AdamwState>;
-
-    /// Each stale copy, in the precision, with the values of the weight beside it.
-    fn refresh(&self, copies: Vec<(Matrix, Matrix)>) -> Vec<Matrix> {
-        copies.into_iter().map(|(_, weight)| weight.cast(self.precision())).collect()
-    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -145,6 +141,8 @@ pub struct AdamwState {
     pub weight: Matrix,
     pub mean: Matrix,
     pub square: Matrix,
+    /// Its copy in a precision below f32, if it has one. An update renews it.
+    pub rounded: Option<Matrix>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -2,18 +2,18 @@
 //! derivative on a tape. Unlike burn's autodiff, the tape has one entry for a whole fused operation,
 //! and keeps only what that derivative reads.
 
-use burn::tensor::IndexingUpdateOp;
+use burn::tensor::{FloatDType, IndexingUpdateOp};
 
 use super::{Affine, WeightId};
 use crate::{
     Seed,
-    backend::{Attention, Backend, Indices, Matrix, Norm},
+    backend::{Attention, Backend, Indices, Matrix, Norm, plain},
 };
 
 /// Takes the gradient of an operation's output, adds to its weights', and returns its input's.
 type Entry<'a> = Box<dyn FnOnce(Matrix, &mut Gradients) -> Matrix + 'a>;
 
-/// The gradient of each weight, in f32, summed over the passes of a step.
+/// The gradient of each weight, summed in f32 over the passes of a step.
 pub struct Gradients(Vec<Option<Matrix>>);
 
 impl Gradients {
@@ -24,7 +24,7 @@ impl Gradients {
     pub fn add(&mut self, weight: WeightId, gradient: Matrix) {
         let sum = &mut self.0[weight];
         *sum = Some(match sum.take() {
-            Some(sum) => sum + gradient,
+            Some(sum) => plain::add(sum.cast(FloatDType::F32), gradient),
             None => gradient,
         });
     }
@@ -32,7 +32,8 @@ impl Gradients {
     /// Those of `weights[first..]`; zero for one that no pass used.
     pub fn finish(self, weights: &[Matrix], first: WeightId) -> Vec<Matrix> {
         let sums = self.0.into_iter().zip(weights).skip(first);
-        sums.map(|(sum, weight)| sum.unwrap_or_else(|| weight.zeros_like())).collect()
+        let zeros = |weight: &Matrix| weight.zeros_like().cast(FloatDType::F32);
+        sums.map(|(sum, weight)| sum.unwrap_or_else(|| zeros(weight))).collect()
     }
 }
 

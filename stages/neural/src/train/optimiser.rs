@@ -2,6 +2,8 @@
 
 use std::mem::take;
 
+use burn::tensor::FloatDType;
+
 use super::Train;
 use crate::{
     backend::{Adamw, AdamwState, Backend, Matrix},
@@ -42,6 +44,28 @@ impl Schedule<'_> {
     }
 }
 
+/// The projections in a precision below f32, beside the weights that the optimiser updates.
+pub struct Copies(Vec<Option<Matrix>>);
+
+impl Copies {
+    pub fn of(model: &Model, precision: FloatDType) -> Self {
+        let weights = model.values.iter().zip(&model.network.weights);
+        let copies = weights.map(|(value, weight)| {
+            let is_rounded = weight.projects && precision != FloatDType::F32;
+            is_rounded.then(|| value.clone().cast(precision))
+        });
+        Self(copies.collect())
+    }
+
+    pub fn rounded(&self, model: &Model) -> Model {
+        let mut rounded = model.clone();
+        for (value, copy) in rounded.values.iter_mut().zip(&self.0) {
+            copy.iter().for_each(|copy| value.clone_from(copy));
+        }
+        rounded
+    }
+}
+
 /// The running means of each trained weight's gradient, and of its square.
 pub struct Moments {
     pub means: Vec<Matrix>,
@@ -55,10 +79,11 @@ impl Moments {
         Self { means: zeros(), squares: zeros() }
     }
 
-    /// Updates the weights in place, and returns the gradient's norm without waiting for it.
+    /// Updates the weights and their copies in place, and returns the gradient's norm without waiting for it.
     pub fn update(
         &mut self,
         model: &mut Model,
+        copies: &mut Copies,
         gradients: Vec<Matrix>,
         schedule: &Schedule,
         step: usize,
@@ -71,12 +96,15 @@ impl Moments {
         };
         let network = &model.network;
         let moments = take(&mut self.means).into_iter().zip(take(&mut self.squares));
-        let states = model.values.drain(network.first_trained..).zip(moments);
-        let states = states.map(|(weight, (mean, square))| AdamwState { weight, mean, square });
+        let first = network.first_trained;
+        let weights = model.values.drain(first..).zip(copies.0.drain(first..));
+        let state =
+            |((weight, rounded), (mean, square))| AdamwState { weight, mean, square, rounded };
+        let states = weights.zip(moments).map(state);
 
         // Weights that take the same step are updated in one call.
         let mut groups: Vec<(Adamw, Vec<usize>, Vec<_>)> = Vec::new();
-        for (id, update) in (network.first_trained..).zip(states.zip(gradients)) {
+        for (id, update) in (first..).zip(states.zip(gradients)) {
             let adamw =
                 schedule.adamw(step, id >= network.first_of_heads, network.weights[id].decays());
             match groups.iter_mut().find(|group| group.0 == adamw) {
@@ -94,6 +122,7 @@ impl Moments {
         updated.sort_by_key(|(id, _)| *id);
         for (_, state) in updated {
             model.values.push(state.weight);
+            copies.0.push(state.rounded);
             self.means.push(state.mean);
             self.squares.push(state.square);
         }

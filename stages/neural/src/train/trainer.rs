@@ -2,7 +2,6 @@
 
 use std::{mem::take, time::Instant};
 
-use burn::tensor::FloatDType;
 use termflow_api::{Context, Error, Progress, Result};
 
 use super::{
@@ -12,11 +11,11 @@ use super::{
     examples::Examples,
     history::{Epoch, History},
     objective::{Objective, word_count},
-    optimiser::{Moments, Schedule},
+    optimiser::{Copies, Moments, Schedule},
 };
 use crate::{
     backend::{Backend, Matrix, download},
-    model::{Model, WeightId},
+    model::Model,
 };
 
 pub struct Trainer<'a> {
@@ -37,37 +36,6 @@ pub struct Fitted {
     pub history: History,
 }
 
-/// The projections in a precision below f32, kept beside the weights that the optimiser updates.
-struct Copies {
-    ids: Vec<WeightId>,
-    values: Vec<Matrix>,
-}
-
-impl Copies {
-    fn of(model: &Model, backend: &dyn Backend) -> Self {
-        let needed = |id: &WeightId| {
-            model.network.weights[*id].projects && backend.precision() != FloatDType::F32
-        };
-        let ids: Vec<WeightId> = (0..model.values.len()).filter(needed).collect();
-        let values = ids.iter().map(|&id| model.values[id].clone().cast(backend.precision()));
-        Self { values: values.collect(), ids }
-    }
-
-    fn rounded(&self, model: &Model) -> Model {
-        let mut rounded = model.clone();
-        self.ids.iter().zip(&self.values).for_each(|(&id, copy)| rounded.values[id] = copy.clone());
-        rounded
-    }
-
-    fn refresh(&mut self, model: &Model, backend: &dyn Backend) {
-        if model.network.first_trained == 0 && !self.ids.is_empty() {
-            let weights = self.ids.iter().map(|&id| model.values[id].clone());
-            self.values =
-                backend.refresh(take(&mut self.values).into_iter().zip(weights).collect());
-        }
-    }
-}
-
 impl<'a> Trainer<'a> {
     pub fn new(
         settings: &'a Train,
@@ -84,7 +52,7 @@ impl<'a> Trainer<'a> {
     pub fn fit(&self, model: Model, mut checkpoints: Checkpoints) -> Result<Fitted> {
         let objective = Objective::new(self.settings, self.train, &model.network, self.backend);
         let mut state = self.start(model, &checkpoints);
-        let mut copies = Copies::of(&state.model, self.backend);
+        let mut copies = Copies::of(&state.model, self.backend.precision());
         let (started, mut words) = (Instant::now(), 0);
         for epoch in state.position.history.0.len()..self.settings.epochs as usize {
             let batches = self.train.batches(self.settings, epoch);
@@ -96,9 +64,9 @@ impl<'a> Trainer<'a> {
                     let seed = self.settings.seed_for(Draw::Dropout).child(*step);
                     let (loss, gradients) =
                         objective.evaluate(&copies.rounded(model), batch, seed)?;
+                    let Self { schedule, backend, .. } = self;
                     let norm =
-                        moments.update(model, gradients, &self.schedule, *step, self.backend);
-                    copies.refresh(model, self.backend);
+                        moments.update(model, &mut copies, gradients, schedule, *step, *backend);
                     measures.extend([loss, norm]);
                     *step += 1;
                     words += word_count(batch.iter().copied());

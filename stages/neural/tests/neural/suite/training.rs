@@ -5,7 +5,11 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use termflow_api::{Event, Inputs, Outputs, Table, schema::SPANS};
+use termflow_api::{
+    Event, Inputs, Outputs, Table,
+    schema::{EDGES, SPANS, TOKENS},
+    table,
+};
 use termflow_neural::{backend::Backend, inspect};
 
 use super::support::*;
@@ -104,17 +108,38 @@ fn a_resumed_run_equals_an_uninterrupted_one() {
     }
 }
 
-#[test]
-fn a_batch_too_large_for_one_pass_gives_the_same_step() {
+fn losses(on: &dyn Backend, settings: Value, train: Table) -> Vec<f64> {
+    let outputs = Task::new().train_on(on, settings, &training_inputs(train)).unwrap();
+    outputs.table("history").unwrap().get_named("loss").unwrap()
+}
+
+pub fn assert_passes_add_up(backend: &dyn Backend, tolerance: f64) {
     // Copies of a batch leave its mean loss and gradient as they are.
     let few = toy_corpus(6, 12, 1);
     let many = Table::concat(&vec![few.clone(); 40]).unwrap();
     let settings = with(toy_settings(), json!({"epochs": 3, "batch_size": 240, "dropout": 0.0}));
-    let [few, many] = [few, many].map(|train| {
-        let (_, history) = result(&Task::new(), settings.clone(), &training_inputs(train));
-        history.get_named::<f64>("loss").unwrap()
-    });
-    assert!(few.iter().zip(&many).all(|(a, b)| (a - b).abs() < 1e-4), "{few:?} {many:?}");
+    let [few, many] = [few, many].map(|train| losses(backend, settings.clone(), train));
+    assert!(few.iter().zip(&many).all(|(a, b)| (a - b).abs() < tolerance), "{few:?} {many:?}");
+}
+
+#[test]
+fn a_batch_too_large_for_one_pass_gives_the_same_step() {
+    assert_passes_add_up(&crate::backend(), 1e-4);
+}
+
+pub fn assert_learns_around_an_empty_batch(backend: &dyn Backend) {
+    let train = table![
+        TOKENS => vec![words("the food is good"), words("the price")],
+        EDGES => vec![[1, 3, 3, 3].into_iter().zip(0..).map(|(head, word)| edge(head, word, "a")).collect(), vec![]],
+    ];
+    let settings = json!({"heads": ["parse"], "batch_size": 1, "dropout": 0.0});
+    let losses = losses(backend, with(toy_settings(), settings), train.unwrap());
+    assert!(losses[5] < losses[0] / 2.0, "{losses:?}");
+}
+
+#[test]
+fn a_batch_with_nothing_to_learn_does_no_harm() {
+    assert_learns_around_an_empty_batch(&crate::backend());
 }
 
 #[test]
