@@ -84,6 +84,20 @@ impl Table {
         })
     }
 
+    /// A column of any plain type, such as an axis gives, as text.
+    pub fn labels(&self, name: &str) -> Result<Vec<String>> {
+        fn spelled<T: ToString>(cells: Vec<Option<T>>) -> Vec<String> {
+            let spell = |cell: Option<T>| cell.map_or("null".to_owned(), |value| value.to_string());
+            cells.into_iter().map(spell).collect()
+        }
+        match self.array(name)?.data_type() {
+            DataType::Int64 => self.get_named(name).map(spelled::<i64>),
+            DataType::Float64 => self.get_named(name).map(spelled::<f64>),
+            DataType::Boolean => self.get_named(name).map(spelled::<bool>),
+            _ => self.get_named(name).map(spelled::<String>),
+        }
+    }
+
     /// The given rows, in the given order.
     pub fn take(&self, rows: &[usize]) -> Result<Self> {
         if rows.iter().any(|&row| row >= self.rows()) {

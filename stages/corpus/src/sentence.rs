@@ -1,6 +1,6 @@
 //! One sentence, borrowed from the file or the table that holds it.
 
-use std::{borrow::Cow, cmp::Reverse, ops::Range};
+use std::{borrow::Cow, ops::Range};
 
 use termflow_api::schema::{Offset, Span};
 
@@ -126,20 +126,4 @@ impl<'a> CodePoints<'a> {
 pub fn tokens_touching(offsets: &[Offset], part: Offset) -> Range<usize> {
     offsets.partition_point(|token| token.end <= part.start)
         ..offsets.partition_point(|token| token.start < part.end)
-}
-
-/// The spans, in order, that overlap no longer or earlier one that is kept.
-pub fn longest_first(mut spans: Vec<Span>) -> Vec<Span> {
-    let mut taken = vec![false; spans.iter().map(|span| span.end).max().unwrap_or(0)];
-    spans.sort();
-    spans.sort_by_key(|span| Reverse(span.end - span.start));
-    spans.retain(|span| {
-        let free = !taken[span.start..span.end].contains(&true);
-        if free {
-            taken[span.start..span.end].fill(true);
-        }
-        free
-    });
-    spans.sort();
-    spans
 }

@@ -9,8 +9,8 @@ use statrs::{
     statistics::Statistics,
 };
 use termflow_api::{
-    Cell, Column, Context, DataType, Error, Field, InputKind, Inputs, OutputKind, Outputs, Result,
-    Signature, Stage, Table, fields, suggest, table,
+    Cell, Column, Context, Error, Field, InputKind, Inputs, OutputKind, Outputs, Result, Signature,
+    Stage, Table, fields, suggest, table,
 };
 
 use crate::groups::{By, Group, extended};
@@ -59,7 +59,7 @@ type Runs = BTreeMap<Vec<String>, f64>;
 impl Compare {
     fn runs(&self, table: &Table) -> Result<BTreeMap<Group, BTreeMap<String, Runs>>> {
         let keys: Vec<_> =
-            self.pair_by.iter().map(|name| texts(table, name)).collect::<Result<_>>()?;
+            self.pair_by.iter().map(|name| table.labels(name)).collect::<Result<_>>()?;
         let variants = table.get_named::<String>(&self.variant)?;
         let scores = table.get_named::<f64>(&self.score)?;
         let mut groups: BTreeMap<Group, BTreeMap<String, Runs>> = BTreeMap::new();
@@ -76,19 +76,6 @@ impl Compare {
             }
         }
         Ok(groups)
-    }
-}
-
-/// An axis gives a column of any plain type.
-fn texts(table: &Table, name: &str) -> Result<Vec<String>> {
-    fn spelt<T: Cell + ToString>(table: &Table, name: &str) -> Result<Vec<String>> {
-        Ok(table.get_named::<T>(name)?.iter().map(T::to_string).collect())
-    }
-    match table.array(name)?.data_type() {
-        DataType::Int64 => spelt::<i64>(table, name),
-        DataType::Float64 => spelt::<f64>(table, name),
-        DataType::Boolean => spelt::<bool>(table, name),
-        _ => table.get_named(name),
     }
 }
 

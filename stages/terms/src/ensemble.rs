@@ -6,8 +6,8 @@ use foldhash::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use termflow_api::{
-    Cell, Column, Context, Error, Field, InputKind, Inputs, OutputKind, Outputs, Result, Signature,
-    Stage, Table, fields, schema::SCORE, suggest, table,
+    Column, Context, Error, Field, InputKind, Inputs, OutputKind, Outputs, Result, Signature,
+    Stage, fields, schema::SCORE, suggest, table,
 };
 
 use crate::list::{best_first, concat, groups, list_fields, list_table, numbers, pick, spellings};
@@ -32,21 +32,6 @@ impl Default for Ensemble {
     fn default() -> Self {
         Self { over: vec!["seed".to_owned()], weights: BTreeMap::new() }
     }
-}
-
-/// An axis's values as text.
-fn labels(table: &Table, name: &str) -> Result<Vec<String>> {
-    fn spelled<T: ToString>(table: &Table, name: &str) -> Result<Vec<String>>
-    where
-        Option<T>: Cell,
-    {
-        let spell = |cell: Option<T>| cell.map_or("null".to_owned(), |value| value.to_string());
-        Ok(table.get_named(name)?.into_iter().map(spell).collect())
-    }
-    spelled::<i64>(table, name)
-        .or_else(|_| spelled::<f64>(table, name))
-        .or_else(|_| spelled::<bool>(table, name))
-        .or_else(|_| spelled::<String>(table, name))
 }
 
 fn output_fields() -> Vec<Field> {
@@ -95,7 +80,7 @@ impl Stage for Ensemble {
         let table = inputs.table("terms")?;
         let (scores, spelled) = (numbers(table, SCORE.name)?, spellings(table)?);
         let columns: Vec<_> =
-            self.over.iter().map(|name| labels(table, name)).collect::<Result<_>>()?;
+            self.over.iter().map(|name| table.labels(name)).collect::<Result<_>>()?;
         let lists: Vec<Vec<&str>> = (0..table.rows())
             .map(|row| columns.iter().map(|column| column[row].as_str()).collect())
             .collect();

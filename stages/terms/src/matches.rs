@@ -1,11 +1,10 @@
 //! The `terms.match` stage.
 
-use std::cmp::Reverse;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use termflow_api::{
     Context, InputKind, Inputs, OutputKind, Outputs, Result, Signature, Stage, Table, fields,
+    longest_first,
     schema::{MATCHES, SPANS, Span},
 };
 
@@ -27,20 +26,8 @@ pub struct MatchTerms {
     spans: bool,
 }
 
-fn longest_first(matches: &[Span]) -> Vec<Span> {
-    let mut by_length: Vec<&Span> = matches.iter().collect();
-    by_length.sort_by_key(|span| Reverse(span.end - span.start));
-    let mut taken = vec![false; matches.iter().map(|span| span.end).max().unwrap_or(0)];
-    let mut spans = Vec::new();
-    for span in by_length {
-        let tokens = &mut taken[span.start..span.end];
-        if !tokens.contains(&true) {
-            tokens.fill(true);
-            spans.push(span.clone());
-        }
-    }
-    spans.sort();
-    spans
+fn without_overlaps(matches: &[Span]) -> Vec<Span> {
+    longest_first(matches.to_vec(), |span| span.start..span.end)
 }
 
 impl Stage for MatchTerms {
@@ -77,7 +64,7 @@ impl Stage for MatchTerms {
             matches[row].push(Span { start: tokens.start, end: tokens.end, label: "TERM".into() });
         }
         let spans =
-            self.spans.then(|| SPANS.of(matches.iter().map(|all| longest_first(all)).collect()));
+            self.spans.then(|| SPANS.of(matches.iter().map(|all| without_overlaps(all)).collect()));
         let layer = Table::new([MATCHES.of(matches)].into_iter().chain(spans))?;
         Ok(Outputs::new().with("corpus", layer))
     }

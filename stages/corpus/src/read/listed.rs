@@ -1,13 +1,12 @@
 //! Annotations that list a sentence's terms without saying where they are.
 
 use termflow_api::{
-    Column, Context, Result, SourceFile, Table,
+    Column, Context, Result, SourceFile, Table, longest_first,
     schema::{LABEL, Span, TERM, normalise_term},
     table,
 };
 
 use super::Detail;
-use crate::sentence::longest_first;
 
 const POLARITY: Column<String> = Column::new("polarity");
 const OCCURRENCES: Column<usize> = Column::new("occurrences");
@@ -88,7 +87,7 @@ impl Finder {
             let span = |(start, end)| Span { start, end, label: entry.label.to_owned() };
             found.extend(runs_found.into_iter().map(span));
         }
-        longest_first(found)
+        longest_first(found, |span| span.start..span.end)
     }
 
     pub fn report(&self, file: &SourceFile, context: &Context) {

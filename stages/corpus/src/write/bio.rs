@@ -2,11 +2,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use termflow_api::{
     Context, Error, InputKind, Inputs, OutputKind, Outputs, Result, Signature, Stage, fields,
+    longest_first,
     schema::{DOC, SENTENCE, SPANS, Span, TOKENS},
 };
 
 use super::{write_row, write_sentences};
-use crate::{read::bio::DOCUMENT_START, sentence::longest_first};
+use crate::read::bio::DOCUMENT_START;
 
 /// Writes a corpus with one token and its BIO tag a line, as `read.bio` reads it.
 ///
@@ -90,7 +91,7 @@ impl WriteBio {
         spans.iter().try_for_each(|span| span.within(tokens).map(drop))?;
         spans.sort();
         spans.dedup();
-        let (given, kept) = (spans.len(), longest_first(spans));
+        let (given, kept) = (spans.len(), longest_first(spans, |span| span.start..span.end));
         if kept.len() < given && self.overlaps == Overlaps::Error {
             return Err(Error::input("its spans overlap, and a token has only one tag")
                 .hint("set `overlaps: longest` to keep the longest"));

@@ -1,6 +1,9 @@
-use std::{cmp::Reverse, ops::Range};
+use std::ops::Range;
 
-use termflow_api::schema::{Span, spans_from_bio};
+use termflow_api::{
+    longest_first,
+    schema::{Span, spans_from_bio},
+};
 
 use super::{Found, Mark};
 
@@ -55,15 +58,8 @@ impl Tags<'_> {
 }
 
 /// The spans that BIO tags can hold. Of two that overlap, the longer stays, or else the earlier.
-pub fn without_overlaps(mut spans: Vec<Mark>) -> Vec<Mark> {
-    spans.sort_by_key(|span| (Reverse(span.to - span.from), span.from));
-    let mut kept: Vec<Mark> = Vec::new();
-    for span in spans {
-        if kept.iter().all(|other| other.to <= span.from || span.to <= other.from) {
-            kept.push(span);
-        }
-    }
-    kept
+pub fn without_overlaps(spans: Vec<Mark>) -> Vec<Mark> {
+    longest_first(spans, |span| span.from..span.to)
 }
 
 #[cfg(test)]

@@ -1,11 +1,9 @@
 use serde::{Deserialize, Serialize};
 use termflow_api::{
-    Column, Field, Result, Table,
+    Column, Cut, Field, Result, Table,
     schema::{F1, PRECISION, RECALL},
     table,
 };
-
-use super::dev::Scores;
 
 const EPOCH: Column<usize> = Column::new("epoch");
 const LOSS: Column<f64> = Column::new("loss");
@@ -22,7 +20,7 @@ pub fn fields() -> Vec<Field> {
 #[derive(Serialize, Deserialize)]
 pub struct Epoch {
     pub loss: f64,
-    pub dev: Option<Scores>,
+    pub dev: Option<Cut>,
 }
 
 /// The finished epochs.
@@ -38,14 +36,13 @@ impl History {
     }
 
     /// The scores on `dev` of the chosen epoch.
-    pub fn best(&self) -> Option<Scores> {
+    pub fn best(&self) -> Option<Cut> {
         self.0.get(self.chosen().checked_sub(1)?)?.dev
     }
 
     pub fn table(&self) -> Result<Table> {
         let (numbers, chosen) = (1..=self.0.len(), self.chosen());
-        let dev =
-            |part: fn(Scores) -> f64| self.0.iter().map(|epoch| epoch.dev.map(part)).collect();
+        let dev = |part: fn(Cut) -> f64| self.0.iter().map(|epoch| epoch.dev.map(part)).collect();
         table![
             EPOCH => numbers.clone().collect(),
             LOSS => self.0.iter().map(|epoch| epoch.loss).collect(),

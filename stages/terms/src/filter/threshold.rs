@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use termflow_api::{
-    Column, Context, Error, InputKind, Inputs, OutputKind, Outputs, Result, Signature, Stage,
+    Column, Context, Cut, Error, InputKind, Inputs, OutputKind, Outputs, Result, Signature, Stage,
     fields,
     schema::{F1, LANG, PRECISION, RECALL, SCORE},
     table,
@@ -43,27 +43,9 @@ struct Labelled<'a> {
     gold: usize,
 }
 
-#[derive(Clone, Copy)]
-struct Cut {
-    threshold: f64,
-    precision: f64,
-    recall: f64,
-    f1: f64,
-}
-
 fn best_cut<'a>(groups: impl Iterator<Item = &'a Labelled<'a>> + Clone) -> Option<Cut> {
     let gold: usize = groups.clone().map(|group| group.gold).sum();
-    let mut terms: Vec<(f64, bool)> = groups.flat_map(|group| &group.terms).copied().collect();
-    terms.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let (mut kept, mut correct) = (0, 0);
-    let cuts = terms.chunk_by(|a, b| a.0 == b.0).map(|tied| {
-        kept += tied.len();
-        correct += tied.iter().filter(|(_, right)| *right).count();
-        let [precision, recall, half_f1] =
-            [kept, gold, kept + gold].map(|whole| 100.0 * correct as f64 / whole as f64);
-        Cut { threshold: tied[0].0 + 0.0, precision, recall, f1: 2.0 * half_f1 }
-    });
-    cuts.reduce(|best, cut| if cut.f1 > best.f1 { cut } else { best })
+    Cut::best(groups.flat_map(|group| &group.terms).copied().collect(), gold)
 }
 
 fn labelled(inputs: &Inputs) -> Result<Vec<Labelled<'_>>> {
