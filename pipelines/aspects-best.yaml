@@ -42,11 +42,19 @@ stages:
     uses: sql
     inputs:
       sentences: domain
-      test: {from: transfer, where: "split = 'test'"}
+      test: &test {from: transfer, where: "split = 'test'"}
     with:
       query: |
         select doc, lang, domain, split, text, tokens, offsets from sentences
         where text not in (select text from test)
+
+  # A tenth of the restaurants' test sentences are in their dev set too.
+  dev:
+    uses: sql
+    inputs:
+      sentences: {from: transfer, where: "split = 'dev'"}
+      test: *test
+    with: {query: "select * from sentences where text not in (select text from test)"}
 
   first:
     include: parts/aspect-round.yaml
@@ -58,7 +66,7 @@ stages:
     inputs:
       labelled: {from: transfer, where: "split = 'train'"}
       unlabelled: unlabelled
-      target: &target [{from: transfer, where: "split <> 'train'"}, unlabelled]
+      target: &target [dev, *test, unlabelled]
     with: &settings
       encoder: "${encoder}"
       learning_rate: "${learning_rate}"

@@ -46,8 +46,8 @@ fn a_transfers_test_set_teaches_and_chooses_nothing() {
         "the price/B-ASP was not good/B-OP",
     ];
     let transfer = |split| format!("data/conll/device_to_laptops_1/{split}.txt");
-    for (split, sentence) in [("train", train), ("dev", dev), ("test", test)] {
-        sandbox.write(&transfer(split), bio(&[sentence]));
+    for (split, sentences) in [("train", &[train][..]), ("dev", &[dev, test]), ("test", &[test])] {
+        sandbox.write(&transfer(split), bio(sentences));
     }
     let domain = "data/conll/domains_all/laptops.txt";
     sandbox.write(domain, bio(&[dev, test, other]));
@@ -58,9 +58,10 @@ fn a_transfers_test_set_teaches_and_chooses_nothing() {
         sandbox.read("results/aspects-best.csv").starts_with("source,target,f1\ndevice,laptops,")
     );
 
-    // Another test sentence with other labels, in the test file and in the whole domain alike.
+    // Another test sentence with other labels, in the test file, dev and the whole domain alike.
     let changed = "good food/B-ASP and service/B-ASP";
     sandbox.write(&transfer("test"), bio(&[changed]));
+    sandbox.write(&transfer("dev"), bio(&[dev, changed]));
     sandbox.write(domain, bio(&[dev, changed, &other.replace("/B-ASP", "")]));
     let ran = stages_run(&sandbox, &settings);
     assert!(ran.contains("second.tagged"), "{ran:?}");

@@ -1,12 +1,12 @@
 //! The `pivot.apply` stage.
 
-use std::{collections::BTreeSet, num::NonZeroUsize};
+use std::num::NonZeroUsize;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use termflow_api::{
     Context, Inputs, OutputKind, Outputs, Result, Signature, Stage, fields,
-    schema::{PREDICTED, Prediction, SPANS, Span},
+    schema::{PREDICTED, Prediction},
     table,
 };
 
@@ -33,8 +33,6 @@ pub struct Apply {
     opinion: String,
     /// The label of the predictions.
     aspect: String,
-    /// Also replaces `spans`, to train on: by the opinion terms, and the predictions outside them.
-    spans: bool,
 }
 
 impl Default for Apply {
@@ -44,44 +42,24 @@ impl Default for Apply {
             opinions_from: Layer::Spans,
             opinion: OPINION_LABEL.into(),
             aspect: ASPECT_LABEL.into(),
-            spans: false,
         }
     }
-}
-
-struct Pivoted<'a> {
-    opinions: Vec<&'a Span>,
-    aspect_tokens: BTreeSet<usize>,
 }
 
 impl Apply {
-    fn pivot<'s>(&self, sentence: &'s Sentence, patterns: &PatternSet) -> Result<Pivoted<'s>> {
+    fn pivot(&self, sentence: &Sentence, patterns: &PatternSet) -> Result<Vec<Prediction>> {
         let opinions = sentence.terms(&self.opinion)?;
         if opinions.is_empty() {
-            return Ok(Pivoted { opinions, aspect_tokens: BTreeSet::new() });
+            return Ok(Vec::new());
         }
         let starts = opinions.iter().flat_map(|span| span.start..span.end);
-        Ok(Pivoted { aspect_tokens: patterns.follow(&sentence.graph()?, starts), opinions })
-    }
-
-    fn predictions(&self, pivoted: &Pivoted) -> Vec<Prediction> {
-        let prediction = |&start: &usize| Prediction {
+        let prediction = |start: usize| Prediction {
             start,
             end: start + 1,
             label: self.aspect.clone(),
             probability: 1.0,
         };
-        pivoted.aspect_tokens.iter().map(prediction).collect()
-    }
-
-    fn training_spans(&self, Pivoted { opinions, aspect_tokens }: &Pivoted) -> Vec<Span> {
-        let outside =
-            |token: &&usize| !opinions.iter().any(|span| (span.start..span.end).contains(token));
-        let aspect = |&start: &usize| Span { start, end: start + 1, label: self.aspect.clone() };
-        let mut spans: Vec<Span> = aspect_tokens.iter().filter(outside).map(aspect).collect();
-        spans.extend(opinions.iter().copied().cloned());
-        spans.sort();
-        spans
+        Ok(patterns.follow(&sentence.graph()?, starts).into_iter().map(prediction).collect())
     }
 }
 
@@ -90,7 +68,6 @@ impl Stage for Apply {
 
     fn signature(&self) -> Result<Signature> {
         check_labels(&self.opinion, &self.aspect)?;
-        let adds = if self.spans { fields![PREDICTED, SPANS] } else { fields![PREDICTED] };
         Ok(Signature::new()
             .input("patterns", PatternSet::input(), "The source domain's patterns.")
             .input(
@@ -100,7 +77,7 @@ impl Stage for Apply {
             )
             .output(
                 "corpus",
-                OutputKind::Layer { of: "corpus", adds },
+                OutputKind::Layer { of: "corpus", adds: fields![PREDICTED] },
                 "The corpus with its predictions: spans of one token, with probability 1.",
             ))
     }
@@ -108,13 +85,7 @@ impl Stage for Apply {
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
         let patterns = PatternSet::commonest(inputs.table("patterns")?, self.k)?;
         let sentences = Sentences::read(inputs.table("corpus")?, self.opinions_from)?;
-        let pivoted = sentences.map(|sentence| self.pivot(sentence, &patterns))?;
-        let predictions = pivoted.iter().map(|one| self.predictions(one)).collect();
-        let mut layers = table![PREDICTED => predictions]?;
-        if self.spans {
-            let spans = pivoted.iter().map(|one| self.training_spans(one)).collect();
-            layers = layers.join(&table![SPANS => spans]?)?;
-        }
-        Ok(Outputs::new().with("corpus", layers))
+        let predictions = sentences.map(|sentence| self.pivot(sentence, &patterns))?;
+        Ok(Outputs::new().with("corpus", table![PREDICTED => predictions]?))
     }
 }

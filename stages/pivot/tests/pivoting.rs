@@ -118,20 +118,16 @@ fn the_commonest_patterns_are_followed_along_every_matching_edge() {
 }
 
 #[test]
-fn predicted_opinions_give_labels_to_train_on() {
+fn pivoting_may_start_from_predicted_opinions() {
     let unlabelled = corpus(&[REVIEW]).join(&table![SPANS => vec![vec![]]].unwrap()).unwrap();
     assert_eq!(
         first_tokens(&pivoted(json!({}), &[(SISTER, 1)], unlabelled.clone()).unwrap()),
         [0; 0]
     );
 
-    let parameters = json!({"opinions_from": "predicted", "spans": true});
+    let parameters = json!({"opinions_from": "predicted"});
     let found = pivoted(parameters, &[(SISTER, 1)], unlabelled).unwrap();
     assert_eq!(first_tokens(&found), [0, 1]);
-    assert_eq!(
-        found.get(SPANS).unwrap(),
-        [[span(0, 1, "OP"), span(1, 2, "ASP"), span(6, 7, "OP")]]
-    );
 }
 
 #[test]
