@@ -1,7 +1,7 @@
 //! Finds a corpus's sentences among parses that have other tokens.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     ops::Range,
 };
 
@@ -60,7 +60,7 @@ pub fn locate(corpus: &Rows, parses: &Rows) -> Vec<Option<Location>> {
 #[derive(Default)]
 struct Index<'a> {
     by_characters: HashMap<&'a str, usize>,
-    by_letters: HashMap<&'a str, Vec<usize>>,
+    by_letters: BTreeMap<&'a str, Vec<usize>>,
     lengths: BTreeSet<usize>,
     /// The letters of all parses, one after another.
     stream: String,
@@ -92,10 +92,13 @@ impl<'a> Index<'a> {
         })
     }
 
-    /// Where the parses start that a sentence begins with.
-    fn openings(&self, letters: &str) -> impl Iterator<Item = usize> {
+    /// Where the parses start that a sentence begins with, or that begin with it.
+    fn openings<'s>(&'s self, letters: &'a str) -> impl Iterator<Item = usize> + use<'a, 's> {
         let prefixes = self.lengths.range(..letters.len()).filter_map(|&end| letters.get(..end));
-        let rows = prefixes.filter_map(|prefix| self.by_letters.get(prefix)).flatten();
+        let shorter = prefixes.filter_map(|prefix| self.by_letters.get(prefix));
+        let later = self.by_letters.range(letters..);
+        let longer = later.map_while(move |(own, rows)| own.starts_with(letters).then_some(rows));
+        let rows = shorter.chain(longer).flatten();
         rows.map(|&row| self.starts[row])
     }
 

@@ -169,6 +169,8 @@ fn the_parser_may_draw_other_borders_between_sentences() {
     assert_eq!(edges_of(&outputs), [">0:Best 0>1:. >2:Sushi", ">0:Go 0>1:.", "0>1:it"]);
     // The edge from `Go` to `Eat` is lost to both sentences.
     assert_eq!(counts(&outputs), [0, 3, 0, 0, 2]);
+    let alone = attach(sentences(&["Go .", "Eat it"]), parses.clone());
+    assert_eq!(edges_of(&alone), [">0:Go 0>1:.", "0>1:it"]);
     // The start of a longer parse is not a parse.
     assert_eq!(counts(&attach(sentences(&["Sushi", "Go", "Bye"]), parses)), [1, 0, 2, 0, 0]);
 }
