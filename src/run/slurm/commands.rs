@@ -78,16 +78,21 @@ impl Slurm {
         max_jobs: usize,
     ) -> Result<Self> {
         let mut sinfo = command("sinfo");
-        sinfo.args(["--noheader", "--exact", "--format=%c %m %G"]);
+        sinfo.args(["--noheader", "--exact", "--format=%c %m %G %P"]);
         sinfo.args(partition.iter().map(|name| format!("--partition={name}")));
-        let nodes = output(sinfo).map_err(|error| {
+        let listed = output(sinfo).map_err(|error| {
             error.hint("--executor slurm needs a machine from which `sbatch` works")
         })?;
+        // Jobs go to the default partition unless another is named.
+        let mut nodes: Vec<&str> = listed.lines().map(str::trim_end).collect();
+        if partition.is_none() && nodes.iter().any(|node| node.ends_with('*')) {
+            nodes.retain(|node| node.ends_with('*'));
+        }
         let most = |column: usize| {
-            let number = |node: &str| {
+            let number = |node: &&str| {
                 node.split_whitespace().nth(column)?.trim_end_matches('+').parse().ok()
             };
-            nodes.lines().filter_map(number).max()
+            nodes.iter().filter_map(number).max()
         };
         let (Some(most_cpus), Some(most_mebibytes)) = (most(0), most(1)) else {
             let place =
@@ -98,7 +103,8 @@ impl Slurm {
             ));
         };
         let program = env::current_exe().map_err(Diagnostic::system)?;
-        let has_gpus = nodes.contains("gpu");
+        let mut generic = nodes.iter().filter_map(|node| node.split_whitespace().nth(2));
+        let has_gpus = generic.any(|resources| resources.contains("gpu"));
         Ok(Self { partition, account, max_jobs, program, most_cpus, most_mebibytes, has_gpus })
     }
 
