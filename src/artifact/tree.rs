@@ -20,6 +20,9 @@ pub struct Tree {
     pub files: Vec<Entry>,
     /// The paths that a command's variable lists. A whole folder is `""`.
     pub roots: Vec<String>,
+    /// Marks the record of a hub's model: the one kind of source that a shared cache may hold.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub from_hub: bool,
     #[serde(skip)]
     digest: OnceLock<Digest>,
 }
@@ -30,6 +33,9 @@ pub struct Entry {
     pub object: Object,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub executable: bool,
+    /// Why a user's file could not be opened. Its object is then empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
     #[serde(skip)]
     pub whereabouts: Whereabouts,
 }
@@ -47,7 +53,7 @@ pub enum Whereabouts {
 impl Tree {
     pub fn new(mut files: Vec<Entry>, roots: Vec<String>) -> Self {
         files.sort_by(|a, b| a.name.cmp(&b.name));
-        Self { files, roots, digest: OnceLock::new() }
+        Self { files, roots, from_hub: false, digest: OnceLock::new() }
     }
 
     pub fn folder(files: Vec<Entry>) -> Self {
@@ -132,6 +138,7 @@ impl Tree {
         let mut files = Vec::new();
         for entry in &self.files {
             let object = match &entry.whereabouts {
+                _ if entry.fault.is_some() => Some(store.put(&[])?),
                 Whereabouts::Disk(path) => store.import(path, entry.object)?,
                 _ => Some(entry.object),
             };
@@ -143,6 +150,7 @@ impl Tree {
 
     /// As [`Tree::copy_to`], by hard links into the store: only for a reader that never writes.
     pub fn link_to(&self, store: &Store, folder: &Path) -> Result<Self> {
+        self.files.iter().try_for_each(Entry::refuse_fault)?;
         fs::create_dir_all(folder).at(folder)?;
         let stored = self.import(store)?;
         for entry in &stored.files {
@@ -154,7 +162,19 @@ impl Tree {
 
 impl Entry {
     pub fn stored(name: String, object: Object, mode: u32) -> Self {
-        Self { name, object, executable: mode & 0o100 != 0, whereabouts: Whereabouts::Store }
+        let executable = mode & 0o100 != 0;
+        Self { name, object, executable, fault: None, whereabouts: Whereabouts::Store }
+    }
+
+    pub fn unopened(name: String, path: PathBuf, fault: String) -> Self {
+        let empty = Self::stored(name, Object::of(&[]), 0);
+        Self { fault: Some(fault), whereabouts: Whereabouts::Disk(path), ..empty }
+    }
+
+    pub fn refuse_fault(&self) -> Result<()> {
+        let Some(fault) = &self.fault else { return Ok(()) };
+        let hint = "fix or remove it, or leave it out with `glob`";
+        Err(Diagnostic::input(fault).at(self.shown()).hint(hint).into())
     }
 
     pub fn store_file(store: &Store, path: &Path, name: String) -> Result<Self> {
@@ -175,6 +195,7 @@ impl Entry {
     /// The content, with an entry for what was really read. `None` if the file has gone.
     pub fn load(&self, store: &Store) -> Result<Option<(Entry, SourceFile)>> {
         let (object, bytes) = match &self.whereabouts {
+            _ if self.fault.is_some() => (self.object, Vec::new()),
             Whereabouts::Disk(path) => match fs::read(path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
                 bytes => bytes.map(|bytes| (Object::of(&bytes), bytes)).at(path)?,
@@ -183,12 +204,18 @@ impl Entry {
         };
         Ok(Some((
             Self { object, ..self.clone() },
-            SourceFile { name: self.name.clone(), shown: self.shown(), bytes },
+            SourceFile {
+                name: self.name.clone(),
+                shown: self.shown(),
+                bytes,
+                fault: self.fault.clone(),
+            },
         )))
     }
 
     /// As [`Entry::load`], into a new file.
     pub fn copy_to(&self, store: &Store, destination: &Path) -> Result<Option<Entry>> {
+        self.refuse_fault()?;
         let object = match &self.whereabouts {
             Whereabouts::Disk(path) => {
                 let file = match File::open(path) {

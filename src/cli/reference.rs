@@ -119,6 +119,7 @@ fn output(port: &OutputPort) -> Vec<String> {
             format!("a table: {}", names(fields))
         }
         OutputKind::Layer { of, adds } => format!("`{of}`, with {} added", names(adds)),
+        OutputKind::Rows { of, adds } if adds.is_empty() => format!("rows of `{of}`"),
         OutputKind::Rows { of, adds } => format!("rows of `{of}`, with {} added", names(adds)),
         OutputKind::Inferred => "a table".to_owned(),
         OutputKind::Folder => "a folder".to_owned(),

@@ -13,6 +13,7 @@ use super::{
     fault::{Checked, Fault, Under, check_name},
     template::{Binding, Parameters, Scope, text_of},
 };
+use crate::sources::public_name;
 
 pub const MAX_TASKS: usize = 100_000;
 
@@ -37,6 +38,8 @@ pub fn label_of(value: &Value) -> Value {
         Value::Object(entries) => {
             entries.get("name").map_or_else(|| joined(&mut entries.values()), label_of)
         }
+        // Ids and columns reach logs, the history and reports.
+        Value::String(text) if text.contains(['@', '?']) => public_name(text).into(),
         scalar => scalar.clone(),
     }
 }

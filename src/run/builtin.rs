@@ -30,7 +30,7 @@ use crate::{
         chunks::{self, Chunk, Content},
     },
     error::{Diagnostic, Result},
-    pipeline::{Builtin, Task},
+    pipeline::{Action, Builtin, Task},
 };
 
 /// Loads all inputs but the per-document one.
@@ -51,7 +51,7 @@ pub fn receive(
                 folder.into()
             }
             Artifact::Files(tree) => {
-                let (read, files) = load_files(store, tree)?;
+                let (read, files) = load_files(store, task, tree)?;
                 *artifact = read.into();
                 files.into()
             }
@@ -61,7 +61,10 @@ pub fn receive(
     Ok(ports)
 }
 
-fn load_files(store: &Store, tree: &Tree) -> Result<(Tree, Vec<SourceFile>)> {
+fn load_files(store: &Store, task: &Task, tree: &Tree) -> Result<(Tree, Vec<SourceFile>)> {
+    if !matches!(&task.action, Action::Builtin(builtin) if builtin.signature.reports_faults) {
+        tree.files.iter().try_for_each(Entry::refuse_fault)?;
+    }
     let loaded = tree.files.iter().filter_map(|entry| entry.load(store).transpose());
     let (entries, files) = loaded.collect::<Result<(Vec<_>, Vec<_>)>>()?;
     Ok((tree.with_files(entries), files))
@@ -101,7 +104,7 @@ pub fn execute(
             }
             (Content::Rows(table), _) => table.clone().into(),
             (Content::Files(tree), _) => {
-                let (read, files) = load_files(store, tree)?;
+                let (read, files) = load_files(store, job.task, tree)?;
                 missing.read_as(read)?;
                 files.into()
             }

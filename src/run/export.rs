@@ -134,7 +134,7 @@ impl Exporter<'_> {
     }
 
     fn is_current(&mut self, path: &Path, object: Object) -> Result<bool> {
-        let current = self.engine.stamps.hash(path)? == Some(object);
+        let current = self.engine.stamps.hash(path).at(path)? == Some(object);
         if current {
             self.note_as_ours(path, object)?;
             // A killed run may have left one.
@@ -170,7 +170,7 @@ impl Exporter<'_> {
 
     /// Moves the file at `path` aside unless it is as termflow wrote it.
     fn make_way(&self, path: &Path) -> Result<()> {
-        let Some(found) = self.engine.stamps.hash(path)? else { return Ok(()) };
+        let Some(found) = self.engine.stamps.hash(path).at(path)? else { return Ok(()) };
         if self.engine.store.get::<()>(key("written", path, found)?)?.is_some() {
             return Ok(());
         }

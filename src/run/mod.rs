@@ -19,6 +19,7 @@ mod recipe;
 mod report;
 mod scheduler;
 mod sharing;
+mod signals;
 mod slurm;
 mod spread;
 mod task;
@@ -160,6 +161,7 @@ pub fn run(mut store: Store, plan: Plan, mut options: Options) -> Result<Report>
     let _ = engine.stamps.save(&history.project);
     let report = Report { engine, outcomes: pass.outcomes, log, sources };
     if report.engine.options.mode == Mode::Run && !pass.interrupted {
+        signals::end_at_once(true);
         sharing::conclude(&report)?;
     }
     Ok(report)

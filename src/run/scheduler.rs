@@ -99,6 +99,9 @@ impl Scheduler<'_> {
                 .map_err(Diagnostic::system)
         };
         let mut signals = listen(SignalKind::interrupt())?.zip(listen(SignalKind::terminate())?);
+        if signals.is_some() {
+            super::signals::end_at_once(false);
+        }
         let mut upkeep = tokio::time::interval(Duration::from_secs(5));
         loop {
             while let Some(index) = self.ready.pop_front() {

@@ -10,7 +10,6 @@ use super::{
 use crate::{
     artifact::{Artifact, Tree},
     error::{Result, count},
-    sources::MODEL_FILES,
 };
 
 pub(super) const BORROWED: &str = "from the shared cache";
@@ -29,10 +28,10 @@ pub(super) fn borrow(store: &Store, key: Digest) -> Result<bool> {
     Ok(store.borrow(key, needed)?.is_some())
 }
 
-/// Those of `keys` that are tasks' results or pretrained models. The rest are a user's own sources,
+/// Those of `keys` that are tasks' results or a hub's models. The rest are a user's own sources,
 /// or describe files of this machine.
 pub fn shareable(store: &Store, keys: impl IntoIterator<Item = Digest>) -> Result<Vec<Digest>> {
-    let is_model = |tree: Tree| tree.files.iter().all(|file| MODEL_FILES.contains(&&*file.name));
+    let is_model = |tree: Tree| tree.from_hub;
     let mut shareable = Vec::new();
     for key in keys {
         if store.peek::<Record>(key)?.is_some() || store.peek(key)?.is_some_and(is_model) {

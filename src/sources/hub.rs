@@ -53,5 +53,7 @@ pub fn fetch(
         Ok(Entry { executable: false, ..Entry::store_file(store, &path, file.to_owned())? })
     };
     let files = MODEL_FILES.into_iter().map(file).collect::<Result<_>>()?;
-    Ok((commit, Tree::folder(files)))
+    let mut model = Tree::folder(files);
+    model.from_hub = true;
+    Ok((commit, model))
 }

@@ -2,7 +2,8 @@
 
 use std::{
     fs::{self, Metadata},
-    os::unix::fs::MetadataExt,
+    io::ErrorKind,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
 };
 
@@ -21,6 +22,13 @@ struct Found {
     metadata: Metadata,
 }
 
+#[derive(Default)]
+struct Listing {
+    root: String,
+    found: Vec<Found>,
+    unopened: Vec<Entry>,
+}
+
 /// In a folder, only files that `matches` are read. The cache is left out, should it lie there.
 pub fn snapshot(
     path: &Path,
@@ -28,8 +36,10 @@ pub fn snapshot(
     stamps: &Stamps,
     cache: &Path,
 ) -> Result<Tree> {
-    let (root, found) = list(path, matches, cache)?;
-    Ok(Tree::new(hash(found, stamps)?, vec![root]))
+    let Listing { root, found, unopened } = list(path, matches, cache)?;
+    let mut files = hash(found, stamps)?;
+    files.extend(unopened);
+    Ok(Tree::new(files, vec![root]))
 }
 
 /// The files of a [`snapshot`], each with a stamp that any change to it alters. None is hashed.
@@ -38,15 +48,14 @@ pub fn stamps_of(
     globs: &[Vec<String>],
     cache: &Path,
 ) -> Result<Vec<(PathBuf, Stamp)>> {
-    let (_, found) = list(path, &matcher(globs)?, cache)?;
+    let found = list(path, &matcher(globs)?, cache)?.found;
     Ok(found.into_iter().map(|file| (file.path, stamp(&file.metadata))).collect())
 }
 
-/// The root of the tree at `path`, and its files.
-fn list(path: &Path, matches: &dyn Fn(&str) -> bool, cache: &Path) -> Result<(String, Vec<Found>)> {
+fn list(path: &Path, matches: &dyn Fn(&str) -> bool, cache: &Path) -> Result<Listing> {
     let metadata = fs::metadata(path).at(path)?;
     if metadata.is_dir() {
-        return Ok((String::new(), walk(path, matches, cache)?));
+        return walk(path, matches, cache);
     }
     if !metadata.is_file() {
         return Err(Diagnostic::input("a pipe or a device is no source")
@@ -54,7 +63,7 @@ fn list(path: &Path, matches: &dyn Fn(&str) -> bool, cache: &Path) -> Result<(St
             .hint("save it to a file")
             .into());
     }
-    let name = Tree::name_of(path, path.parent().unwrap_or(path))?;
+    let name = name_of(path, path.parent().unwrap_or(path));
     let mut found = Vec::new();
     if name.ends_with(".py") {
         for (name, path) in
@@ -64,10 +73,16 @@ fn list(path: &Path, matches: &dyn Fn(&str) -> bool, cache: &Path) -> Result<(St
         }
     }
     found.push(Found { name: name.clone(), path: path.to_owned(), metadata });
-    Ok((name, found))
+    Ok(Listing { root: name, found, unopened: Vec::new() })
 }
 
-fn walk(folder: &Path, matches: &dyn Fn(&str) -> bool, cache: &Path) -> Result<Vec<Found>> {
+/// The name of a file below `folder`. A byte that is not UTF-8 is spelt as in `caf\xe9`.
+fn name_of(path: &Path, folder: &Path) -> String {
+    let parts = path.strip_prefix(folder).unwrap_or(path).as_os_str().as_bytes().utf8_chunks();
+    parts.map(|part| format!("{}{}", part.valid(), part.invalid().escape_ascii())).collect()
+}
+
+fn walk(folder: &Path, matches: &dyn Fn(&str) -> bool, cache: &Path) -> Result<Listing> {
     let litter =
         |path: &Path| path.file_name().and_then(|name| name.to_str()).is_some_and(is_litter);
     let is_cache = |path: &Path| {
@@ -78,42 +93,51 @@ fn walk(folder: &Path, matches: &dyn Fn(&str) -> bool, cache: &Path) -> Result<V
         entry.depth() == 0
             || !(litter(entry.path()) || (entry.file_type().is_dir() && is_cache(entry.path())))
     };
-    let mut found = Vec::new();
+    let mut listing = Listing::default();
     for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(wanted) {
         match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
             Ok((metadata, path)) if metadata.is_file() => {
-                let name = Tree::name_of(&path, folder)?;
-                found.extend(matches(&name).then_some(Found { name, path, metadata }));
+                let name = name_of(&path, folder);
+                listing.found.extend(matches(&name).then_some(Found { name, path, metadata }));
             }
             Ok(_) => {}
             Err(error) => {
-                let path = error.path().unwrap_or(folder);
-                // A file that went while we looked, or a broken link that nothing would read.
-                let gone = error
-                    .io_error()
-                    .is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound);
-                let unread = litter(path) || !matches(&Tree::name_of(path, folder)?);
-                if !gone || (path.is_symlink() && !unread) {
-                    return Err(Diagnostic::input(&error)
-                        .hint("fix or remove it, or leave it out with `glob`")
-                        .into());
-                }
+                let Some(path) = error.path().filter(|path| *path != folder) else {
+                    return Err(Diagnostic::input(&error).into());
+                };
+                let name = name_of(path, folder);
+                let fault = match error.io_error() {
+                    None => "it is a link to a folder that holds it".to_owned(),
+                    Some(error) if error.kind() != ErrorKind::NotFound => error.to_string(),
+                    Some(_) if path.is_symlink() && !litter(path) && matches(&name) => {
+                        "it is a link to nothing".to_owned()
+                    }
+                    // A file that went while we looked, or a broken link that nothing would read.
+                    Some(_) => continue,
+                };
+                listing.unopened.push(Entry::unopened(name, path.to_owned(), fault));
             }
         }
     }
-    Ok(found)
+    Ok(listing)
 }
 
 fn hash(found: Vec<Found>, stamps: &Stamps) -> Result<Vec<Entry>> {
-    let mut objects: Vec<_> = found.iter().map(|file| stamps.known(&file.metadata)).collect();
+    let mut objects: Vec<_> = found.iter().map(|file| Ok(stamps.known(&file.metadata))).collect();
     let unknown: Vec<_> =
-        objects.iter_mut().zip(&found).filter(|(object, _)| object.is_none()).collect();
-    unknown
-        .into_par_iter()
-        .try_for_each(|(object, file)| stamps.hash(&file.path).map(|hashed| *object = hashed))?;
-    let entry = |(file, object): (Found, Option<_>)| {
-        let whereabouts = Whereabouts::Disk(file.path);
-        Some(Entry { whereabouts, ..Entry::stored(file.name, object?, file.metadata.mode()) })
-    };
-    Ok(found.into_iter().zip(objects).filter_map(entry).collect())
+        objects.iter_mut().zip(&found).filter(|(object, _)| matches!(object, Ok(None))).collect();
+    unknown.into_par_iter().for_each(|(object, file)| *object = stamps.hash(&file.path));
+    let mut entries = Vec::with_capacity(found.len());
+    for (Found { name, path, metadata }, object) in found.into_iter().zip(objects) {
+        match object {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                entries.push(Entry::unopened(name, path, error.to_string()));
+            }
+            object => entries.extend(object.at(&path)?.map(|object| Entry {
+                whereabouts: Whereabouts::Disk(path),
+                ..Entry::stored(name, object, metadata.mode())
+            })),
+        }
+    }
+    Ok(entries)
 }

@@ -14,6 +14,7 @@ use std::{
     sync::Arc,
 };
 
+pub use archive::is_archive;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 pub use hub::MODEL_FILES;
 pub use local::stamps_of;
@@ -105,12 +106,10 @@ impl<'a> Resolver<'a> {
                 let shown = without_secrets(url);
                 let name = shown.rsplit('/').find(|part| !part.is_empty()).unwrap_or("download");
                 let fetch = |pin: Option<&str>| web::download(store, url, name, pin);
-                // A query may be a credential, and may also say which file is meant.
-                let query = url
-                    .split_once('?')
-                    .map(|(_, query)| format!("?{:.12}", Digest::of(query.as_bytes())));
-                let pin = format!("{shown}{}", query.unwrap_or_default());
-                (self.remote(&pin, sha256.clone(), json!(["url", name]), fetch)?, shown)
+                (
+                    self.remote(&public_name(url), sha256.clone(), json!(["url", name]), fetch)?,
+                    shown,
+                )
             }
             Location::Git { repository, local, rev, paths } => {
                 let shown = without_secrets(repository);
@@ -141,7 +140,8 @@ impl<'a> Resolver<'a> {
             }
         };
         let Some(mut tree) = tree else { return Ok(None) };
-        if let Some(archive) = tree.as_file().filter(|file| archive::is_archive(&file.name)) {
+        let unpacks = |file: &&Entry| file.fault.is_none() && is_archive(&file.name);
+        if let Some(archive) = tree.as_file().filter(unpacks) {
             let key = Digest::of_json(&("archive", archive.object))?;
             tree = self.cached(key, || archive::unpack_entry(store, archive))?;
         }
@@ -151,8 +151,9 @@ impl<'a> Resolver<'a> {
             Whereabouts::Disk(_) => entry,
             _ => Entry { whereabouts: Whereabouts::Unpacked(shown.clone()), ..entry },
         };
-        let files: Vec<Entry> =
-            tree.files.into_iter().filter(|entry| matches(&entry.name)).map(place).collect();
+        // A folder that cannot be opened may hold files that match.
+        let is_wanted = |entry: &Entry| entry.fault.is_some() || matches(&entry.name);
+        let files: Vec<Entry> = tree.files.into_iter().filter(is_wanted).map(place).collect();
         if files.is_empty() && !source.globs.is_empty() {
             let message =
                 format!("no file in `{shown}` matches `{}`", source.globs.concat().join("`, `"));
@@ -234,6 +235,15 @@ pub fn without_secrets(text: &str) -> String {
     url.set_query(None);
     url.set_fragment(None);
     url.into()
+}
+
+/// As [`without_secrets`], with a digest of the query: that may also say which file is meant.
+pub fn public_name(text: &str) -> String {
+    let shown = without_secrets(text);
+    match text.split_once('?').filter(|_| shown != text) {
+        Some((_, query)) => format!("{shown}?{:.12}", Digest::of(query.as_bytes())),
+        None => shown,
+    }
 }
 
 /// Files that tools leave behind, which are never part of a source.

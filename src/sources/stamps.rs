@@ -18,7 +18,7 @@ use std::{
 
 use termflow_cache::{Digest, Object, Project, hash_file};
 
-use crate::error::{At, Result};
+use crate::error::Result;
 
 const FILE: &str = "stamps";
 /// A file that changed this recently could change again within the same tick of a coarse clock.
@@ -74,17 +74,17 @@ impl Stamps {
     }
 
     /// The content of the file at `path`, or `None` if there is none.
-    pub fn hash(&self, path: &Path) -> Result<Option<Object>> {
+    pub fn hash(&self, path: &Path) -> io::Result<Option<Object>> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64;
         let file = match File::open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            file => file.at(path)?,
+            file => file?,
         };
-        let metadata = file.metadata().at(path)?;
+        let metadata = file.metadata()?;
         if let Some(object) = self.known(&metadata) {
             return Ok(Some(object));
         }
-        let object = hash_file(&file).at(path)?;
+        let object = hash_file(&file)?;
         if metadata.ctime() + SETTLE_SECONDS < now && object.size == metadata.len() {
             self.digests().insert(stamp(&metadata), (object.digest, true));
             self.changed.store(true, Ordering::Relaxed);

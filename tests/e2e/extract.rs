@@ -13,7 +13,7 @@ use std::{
 
 use serde_json::Value;
 
-use crate::support::{Ended, Sandbox, bio, copy_tiny_encoder, repository};
+use crate::support::{Ended, Sandbox, bio, copy_tiny_encoder, data_set};
 
 const FIRST: &str = "Heart failure is common after COVID-19. The ejection fraction falls in heart\n\
                      failure, and the doctor gives a beta-blocker for the heart failure.\n";
@@ -109,6 +109,47 @@ fn files_that_were_not_read_are_named_on_every_run() {
 }
 
 #[test]
+fn a_file_that_cannot_be_opened_is_named_here_and_fails_any_other_stage() {
+    let sandbox = documents();
+    sandbox.sh(r"cd docs; ln -s gone.txt link.txt; ln -s . loop; cp a.txt $(printf 'caf\351.txt')");
+    let named = [
+        "unreadable link.txt: it is a link to nothing",
+        "unreadable loop: it is a link to a folder",
+        "read 3 of 5 files",
+    ];
+    extract(&sandbox, &["docs"]).failed(0, &named);
+    for action in ["uses: read.bio", "run: 'true'"] {
+        let files = "{path: docs, glob: 'link.*'}";
+        sandbox.write("p.yaml", format!("stages: {{a: {{{action}, inputs: {{files: {files}}}}}}}"));
+        sandbox.try_run(&[]).failed(1, &["link.txt: it is a link to nothing", "`glob`"]);
+    }
+}
+
+#[test]
+fn an_excluded_phrase_may_have_the_apostrophe_that_word_types() {
+    let sandbox = documents();
+    sandbox.write("fr.txt", "La fraction d’éjection est basse. On mesure la fraction d’éjection.");
+    sandbox.write("seen.txt", "Fraction d’éjection\n");
+    let arguments = ["fr.txt", "--lang=fr", "--no-group", "--exclude=seen.txt"];
+    let is_listed = |arguments| row(&rows(&sandbox, arguments), "fraction d'éjection").is_some();
+    assert!(is_listed(&arguments[..3]) && !is_listed(&arguments));
+}
+
+#[test]
+fn translate_toolkit_reads_the_termbase() {
+    let sandbox = documents();
+    if !sandbox.has_python_module("translate.storage.tbx", "reading a TBX file") {
+        return;
+    }
+    let list = rows(&sandbox, &["docs", "--out=terms.tbx", "--tbx-version=2008"]);
+    let script = "from translate.storage.tbx import tbxfile
+for unit in tbxfile.parsefile('terms.tbx').units: print(unit.source)";
+    let read = sandbox.sh(&format!("python3 -c \"{script}\""));
+    assert!(read.lines().eq(list.iter().map(|row| &row["term"])), "{read}");
+    assert!(read.contains("\nejection fraction\n"));
+}
+
+#[test]
 fn an_edit_rereads_few_files_and_gives_what_one_thread_gives_from_cold() {
     let sandbox = documents();
     for number in 0..120 {
@@ -174,9 +215,8 @@ fn without_the_default_list_it_works_and_says_why() {
 
 #[test]
 fn the_default_list_is_downloaded_once() {
-    let Ok(archive) = File::open(repository().join("../shared/data/wordfreq.tar.xz")) else {
-        return println!("skipped: ../shared/data/wordfreq.tar.xz is absent");
-    };
+    let Some(archive) = data_set("wordfreq") else { return };
+    let archive = File::open(archive).unwrap();
     let mut archive = tar::Archive::new(liblzma::read::XzDecoder::new(archive));
     let mut entries = archive.entries().unwrap().flatten();
     let mut english =

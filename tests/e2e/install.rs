@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{BINARY, Sandbox, bio, copy_tiny_encoder, finish, left_out, repository};
+use crate::support::{BINARY, Sandbox, bio, copy_tiny_encoder, left_out, repository};
 
 #[test]
 fn init_writes_a_quickstart_that_runs() {
@@ -58,9 +58,8 @@ fn the_release_archive_works_outside_the_checkout() {
 #[test]
 fn the_python_example_reads_and_writes_its_tables_with_pyarrow() {
     let sandbox = Sandbox::new("");
-    let import = sandbox.program("python3").args(["-c", "import pyarrow"]).spawn();
-    if !import.is_ok_and(|python| finish(python).code == Some(0)) {
-        return left_out("the Python example, since python3 has no pyarrow");
+    if !sandbox.has_python_module("pyarrow", "the Python example") {
+        return;
     }
     sandbox.write("data/a.txt", bio(&["acute heart/B-TERM failure/I-TERM is a common cause"]));
     sandbox.write("data/b.txt", bio(&["no term here"]));

@@ -7,7 +7,8 @@ use rustix::process::Signal;
 use crate::{
     kills::signal,
     support::{
-        NOTHING, Sandbox, bio, copy_tiny_encoder, files_below, finish, repository, wait_until,
+        NOTHING, Sandbox, bio, copy_tiny_encoder, data_set, files_below, finish, repository,
+        wait_until,
     },
 };
 
@@ -164,10 +165,7 @@ fn the_quickstart_learns_and_its_second_run_needs_no_network() {
 
 #[test]
 fn the_termeval_pipeline_reads_acter_from_its_archive() {
-    let acter = repository().join("../shared/data/acter.tar.xz");
-    if !acter.exists() {
-        return eprintln!("skipped: ../shared/data/acter.tar.xz is not there");
-    }
+    let Some(acter) = data_set("acter") else { return };
     let sandbox =
         Sandbox::new(&fs::read_to_string(repository().join("pipelines/termeval.yaml")).unwrap());
     let set = format!("acter={}", acter.display());

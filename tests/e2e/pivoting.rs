@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::support::{Ended, Sandbox, copy_tiny_encoder, repository};
+use crate::support::{Ended, Sandbox, copy_tiny_encoder, data_set, repository};
 
 const DOMAINS: [&str; 3] = ["restaurants", "laptops", "device"];
 /// In the order of the paper's Tables 5 and 7.
@@ -32,13 +32,8 @@ fn shipped(name: &str) -> String {
 }
 
 /// `parameter=ARCHIVE`, or `None` if the data set is absent.
-fn data_set(parameter: &str, name: &str) -> Option<String> {
-    let path = format!("../shared/data/{name}.tar.xz");
-    let Ok(archive) = repository().join(&path).canonicalize() else {
-        println!("skipped: {path} is absent");
-        return None;
-    };
-    Some(format!("{parameter}={}", archive.display()))
+fn archive(parameter: &str, name: &str) -> Option<String> {
+    Some(format!("{parameter}={}", data_set(name)?.display()))
 }
 
 fn run(sandbox: &Sandbox, settings: &[&str]) -> Ended {
@@ -188,7 +183,7 @@ const PAPER: [Figures; 4] = [
 
 #[test]
 fn the_analysis_gives_the_corrected_and_the_published_figures() {
-    let Some(benchmark) = data_set("benchmark", "absa-benchmark") else { return };
+    let Some(benchmark) = archive("benchmark", "absa-benchmark") else { return };
     let sandbox = Sandbox::new(&shipped("pivoting-analysis.yaml"));
     let assert_table_1 = |aspects, opinions| {
         let overlaps = Results::of(&sandbox, "pivoting/lexical-overlap");

@@ -9,9 +9,11 @@ use std::{
     thread,
 };
 
+use rustix::process::Signal;
 use tempfile::TempDir;
 
 use crate::{
+    kills::signal,
     support::{
         Ended, NOTHING, Sandbox, bio, copy_tiny_encoder, files_below, finish, left_out, wait_until,
     },
@@ -211,6 +213,18 @@ fn a_second_machine_needs_neither_the_hub_nor_the_pretrained_model() {
 }
 
 #[test]
+fn an_encoder_of_ones_own_is_not_pushed() {
+    let (folder, url) = folder_remote();
+    let sandbox = Sandbox::new(
+        "stages: {count: {run: ls \"$files\" > \"$out\", inputs: {files: {path: own.tar}}, outputs: {out: file}}}",
+    );
+    copy_tiny_encoder(&sandbox, "own");
+    sandbox.sh("tar -cf own.tar own/config.json own/model.safetensors own/tokenizer.json");
+    sandbox.try_run(&["--remote", &url, "--push"]).succeeded();
+    assert!(holds(folder.path(), "tokenizer.json") && !holds(folder.path(), "data_offsets"));
+}
+
+#[test]
 fn a_wrong_remote_is_refused_without_repeating_its_password() {
     let sandbox = experiment();
     for url in
@@ -364,5 +378,17 @@ fn a_remote_that_is_down_costs_a_warning() {
     assert_eq!(ended.stderr.matches("cannot use s3://lab").count(), 2, "{}", ended.stderr);
     assert_eq!(ended.ran().len(), 3);
     sandbox.termflow(&["cache", "pull", "--remote", "s3://lab"]).failed(1, &["cannot use"]);
+    assert_eq!(sandbox.run().ran(), NOTHING);
+}
+
+#[test]
+fn ctrl_c_ends_an_upload_that_hangs() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let sandbox = with_endpoint(experiment(), listener.local_addr().unwrap().port());
+    let run = sandbox.start_run(&["--remote", "s3://lab", "--push"]);
+    // Look-ups are hung up on. What comes after the export is the push.
+    let _upload = listener.incoming().find(|_| sandbox.path("out/score").exists());
+    signal(&run, Signal::INT);
+    finish(run).failed(130, &[]);
     assert_eq!(sandbox.run().ran(), NOTHING);
 }

@@ -115,6 +115,30 @@ fn a_url_without_a_digest_is_pinned_and_its_secrets_are_not_kept() {
 }
 
 #[test]
+fn an_axis_of_urls_shows_no_secret() {
+    let (address, _body) = serve("a\tO\n");
+    let sandbox = Sandbox::new(&format!(
+        r#"
+stages:
+  words:
+    uses: read.bio
+    matrix: {{url: ["http://me:hunter2@{address}/a.txt", "http://{address}/a.txt?hunter2", "http://{address}/a.txt?2"]}}
+    inputs: {{files: {{url: "${{url}}"}}}}
+  count: {{uses: sql, inputs: {{t: words}}, with: {{query: "select count(*) as n from t"}}}}
+outputs: {{out/n.csv: count}}
+"#
+    ));
+    let run = sandbox.run();
+    assert_eq!(sandbox.read("out/n.csv").lines().count(), 4);
+    sandbox.termflow(&["report", "p.yaml"]).succeeded();
+    let history = sandbox.termflow(&["runs", "--json"]).succeeded().stdout;
+    for text in [run.stdout, run.stderr, history, sandbox.read("out/n.csv"), sandbox.read("p.html")]
+    {
+        assert!(text.contains("/a.txt") && !text.contains("hunter2"), "{text}");
+    }
+}
+
+#[test]
 fn a_branch_is_pinned_to_its_commit_until_refreshed() {
     let sandbox = listing("{git: repository, rev: main, paths: [texts]}");
     let commit = |text: &str| {

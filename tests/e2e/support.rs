@@ -1,6 +1,6 @@
 use std::{
     collections::BTreeMap,
-    fs,
+    env, fs,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     time::{Duration, Instant},
@@ -88,6 +88,12 @@ impl Sandbox {
 
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
+        // A developer's own settings, such as a remote, must not reach a test.
+        for (name, _) in env::vars_os() {
+            if name.as_encoded_bytes().starts_with(b"TERMFLOW_") {
+                command.env_remove(name);
+            }
+        }
         command
             .current_dir(self.path(""))
             .env("TERMFLOW_CACHE", self.cache())
@@ -257,6 +263,25 @@ pub fn copy_tiny_encoder(sandbox: &Sandbox, to: &str) {
             &format!("{to}/{}", file.file_name().unwrap().display()),
             fs::read(file).unwrap(),
         );
+    }
+}
+
+/// The archive of a public data set, if the checkout has it beside it.
+pub fn data_set(name: &str) -> Option<PathBuf> {
+    let path = format!("../shared/data/{name}.tar.xz");
+    let found = repository().join(&path).canonicalize();
+    found.inspect_err(|_| left_out(&format!("a test that reads {path}"))).ok()
+}
+
+impl Sandbox {
+    /// Whether `python3` has a module, which `what` needs.
+    pub fn has_python_module(&self, module: &str, what: &str) -> bool {
+        let import = self.program("python3").args(["-c", &format!("import {module}")]).spawn();
+        let found = import.is_ok_and(|python| finish(python).code == Some(0));
+        if !found {
+            left_out(&format!("{what}, since python3 has no `{module}`"));
+        }
+        found
     }
 }
 

@@ -111,6 +111,31 @@ fn one_row_of_table_5_trains_one_model_for_each_system() {
 }
 
 #[test]
+fn the_tagger_of_parts_of_speech_serves_the_pattern_filter() {
+    let tagger = Sandbox::new(include_str!("../../pipelines/pos.yaml"));
+    copy_tiny_encoder(&tagger, "tiny");
+    let nouns = "1\trotor\t_\tNOUN\t_\t_\t0\troot\t_\t_\n\n";
+    let mut arguments = vec!["--set=encoder=tiny".to_owned(), "--set=epochs=1".to_owned()];
+    for treebank in ["en_ewt", "fr_sequoia", "fr_gsd", "nl_alpino", "nl_lassysmall"] {
+        for split in ["train", "dev", "test"] {
+            tagger.write(&format!("ud/{treebank}-ud-{split}.conllu"), nouns);
+        }
+        arguments.push(format!("--set={}=ud", treebank[3..].trim_end_matches("small")));
+    }
+    tagger.try_run(&Vec::from_iter(arguments.iter().map(String::as_str))).succeeded();
+    assert_eq!(columns(&tagger, "results/pos.csv", &["treebank"]), ["ewt", "sequoia", "alpino"]);
+
+    let model = format!("pos_model={}", tagger.path("results/pos-model").display());
+    let settings =
+        ["systems=en-features", "languages=en", "training=corp+equi+wind", "seeds=1", &model];
+    let (sandbox, _) = shipped("run", "termeval-paper.yaml", &settings);
+    // To this tagger every word is a noun, so every term fits a pattern.
+    let scores = columns(&sandbox, "results/termeval-paper/filters.csv", &["method", "f1"]);
+    let f1 = |method| scores.iter().find_map(|row| row.strip_prefix(method)).unwrap();
+    assert_eq!(f1("patterns "), f1("none "));
+}
+
+#[test]
 fn the_grid_has_every_cell_of_the_paper() {
     let encoders = "bert bert_large mbert roberta distilbert distilmbert distilroberta camembert";
     let encoders: Vec<String> = encoders.split(' ').map(|name| format!("{name}=TINY")).collect();
@@ -139,8 +164,8 @@ fn the_grid_has_every_cell_of_the_paper() {
 #[test]
 fn the_ranking_pipeline_fits_the_features_that_are_shipped() {
     let (sandbox, _) = shipped("run", "ranking.yaml", &[]);
-    assert_eq!(columns(&sandbox, "results/ranking.csv", &["f1"]).len(), 2 * 3 * 4);
-    for name in ["reference.json", "alone.json"] {
+    assert_eq!(columns(&sandbox, "results/ranking.csv", &["f1"]).len(), 4 * 3 * 4);
+    for name in ["reference.json", "alone.json", "reference-no-names.json", "alone-no-names.json"] {
         let features =
             |json: String| serde_json::from_str::<Value>(&json).unwrap()["features"].clone();
         let weights = repository().join("stages/terms/src/rank/weights").join(name);

@@ -7,14 +7,16 @@ use serde_json::{Map, Value, json};
 use termflow_table::Format;
 
 use super::Arguments;
-use crate::error::{At, Diagnostic, Error, Result};
+use crate::{
+    error::{At, Diagnostic, Error, Result},
+    sources::is_archive,
+};
 
 /// The stage that gives the finished list.
 pub const TERMS: &str = "terms";
 /// Beyond the kept terms, for their variants and to replace excluded ones. Grouping all candidates
 /// of a large corpus would take longer than finding them.
 const SPARE_CANDIDATES: usize = 50_000;
-const ARCHIVE_ENDINGS: [&str; 6] = ["zip", "tar", "gz", "tgz", "xz", "txz"];
 
 /// A folder, an archive, or some files of one folder: names within it cannot clash.
 pub struct Group {
@@ -30,9 +32,7 @@ pub fn groups(typed: &[PathBuf]) -> Result<Vec<Group>> {
         real.zip(typed).map(|(real, typed)| Ok((real?, typed))).collect::<Result<_>>()?;
     let mut by_root: IndexMap<&Path, Vec<PathBuf>> = IndexMap::new();
     for (path, typed) in &real {
-        let is_archive = path.extension().is_some_and(|ending| {
-            ARCHIVE_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known))
-        });
+        let is_archive = is_archive(&path.to_string_lossy());
         // What another path holds would count twice.
         if is_archive || !path.ancestors().skip(1).any(|folder| real.contains_key(folder)) {
             let root = typed.parent().filter(|_| path.is_file() && !is_archive).unwrap_or(typed);

@@ -10,7 +10,7 @@ use crate::{
     artifact::{Artifact, StoredTable},
     error::{Error, Result},
     pipeline::{Action, Origin, Task, TaskIndex, describe},
-    run::{Report, hide_secrets},
+    run::Report,
 };
 
 /// Of one stage, for tables that are shown task by task.
@@ -51,7 +51,7 @@ pub fn datasets(cached: &Report) -> Result<Vec<Dataset>> {
                 || range.clone().all(|task| !feeding.contains(&task));
             let suffix = if at > 0 { format!(".{}", output.name) } else { String::new() };
             for dataset in loader.output(stage, at, &tables, range.len())? {
-                let name = hide_secrets(&dataset.name) + &suffix;
+                let name = format!("{}{suffix}", dataset.name);
                 datasets.push(Dataset { name, is_result, ..dataset });
             }
         }
@@ -176,7 +176,7 @@ pub fn pictures(cached: &Report) -> Result<Vec<Picture>> {
             {
                 pictures.push(Picture {
                     stage: task.stage().to_owned(),
-                    name: hide_secrets(&describe(&task.axes)),
+                    name: describe(&task.axes),
                     svg: String::from_utf8_lossy(&cached.engine.store.read(file.object)?)
                         .into_owned(),
                     is_plot,

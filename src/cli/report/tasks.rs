@@ -58,7 +58,7 @@ pub fn steps(cached: &Report, history: &History) -> Result<Vec<Step>> {
         };
         let remarks = [cause].into_iter().chain(now.chosen.iter().map(String::as_str));
         TaskRun {
-            id: hide_secrets(&now.id),
+            id: now.id.clone(),
             state,
             cause: hide_secrets(
                 &remarks.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("; "),

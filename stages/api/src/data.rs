@@ -15,11 +15,14 @@ pub struct SourceFile {
     /// How errors name it. Results must not depend on this.
     pub shown: String,
     pub bytes: Vec<u8>,
+    /// Why it could not be opened, for a stage that is
+    /// [`reporting_faults`](crate::Signature::reporting_faults). It then has no bytes.
+    pub fault: Option<String>,
 }
 
 impl SourceFile {
     pub fn new(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.to_owned(), shown: name.to_owned(), bytes: bytes.into() }
+        Self { name: name.to_owned(), shown: name.to_owned(), bytes: bytes.into(), fault: None }
     }
 
     pub fn text(&self) -> Result<String> {

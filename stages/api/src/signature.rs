@@ -64,6 +64,7 @@ pub struct Signature {
     /// The parameter that names a pretrained model.
     pub pretrained: Option<&'static str>,
     pub in_worker: bool,
+    pub reports_faults: bool,
 }
 
 impl Signature {
@@ -107,6 +108,11 @@ impl Signature {
     /// `run` sees an empty string.
     pub fn pretrained(self, parameter: &'static str) -> Self {
         Self { pretrained: Some(parameter), ..self }
+    }
+
+    /// A file that cannot be opened reaches the stage with its `fault`, instead of failing the task.
+    pub fn reporting_faults(self) -> Self {
+        Self { reports_faults: true, ..self }
     }
 
     /// Runs in a worker process, on a GPU where there is one. Its inputs are tables and folders.

@@ -75,7 +75,8 @@ impl Stage for ReadDocuments {
                 OutputKind::Table(files::fields()),
                 "One row a file: `read`, `partial`, `empty`, `unsupported` or `unreadable`, and why.",
             )
-            .per_document("files"))
+            .per_document("files")
+            .reporting_faults())
     }
 
     fn document_of(&self, file: &str) -> Option<String> {
@@ -104,6 +105,9 @@ impl ReadDocuments {
         let unread = |status, detail| {
             (Outcome { file: file.clone(), status, detail, ..Outcome::default() }, Vec::new())
         };
+        if let Some(fault) = &source.fault {
+            return unread("unreadable", fault.clone());
+        }
         let format = match Format::of(&source.name) {
             Ok(format) => format,
             Err(error) => return unread("unsupported", formats::describe(&error)),

@@ -124,8 +124,8 @@ fn kept_as_text(cell: &str) -> Cow<'_, str> {
     if is_like_formula(cell) { format!("'{cell}").into() } else { cell.into() }
 }
 
-/// Undoes [`kept_as_text`].
-pub(crate) fn without_guard(cell: &str) -> &str {
+/// Undoes the apostrophe with which an export keeps a spreadsheet from running a cell.
+pub fn without_guard(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|rest| is_like_formula(rest)).unwrap_or(cell)
 }
 

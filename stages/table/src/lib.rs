@@ -17,7 +17,7 @@ mod workbook;
 
 pub use column_type::{ColumnType, normalise};
 pub use digest::ColumnHasher;
-pub use export::{Format, cell_texts, write_table};
+pub use export::{Format, cell_texts, without_guard, write_table};
 pub use parquet_file::{read_parquet, to_parquet};
 use termflow_api::StageType;
 

@@ -121,7 +121,9 @@ pub fn repository() -> PathBuf {
 pub fn data_set(name: &str, wanted: impl Fn(&str) -> bool) -> Option<Vec<SourceFile>> {
     let path = format!("../shared/data/{name}.tar.xz");
     let Ok(archive) = File::open(repository().join(&path)) else {
-        println!("skipped: {path} is absent");
+        // The harness would hide what `println!` prints.
+        let note = format!("left out: a test that reads {path}\n");
+        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
         return None;
     };
     let mut files = Vec::new();

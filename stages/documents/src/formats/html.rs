@@ -1,4 +1,6 @@
 use dom_query::{Document, NodeRef};
+use quick_xml::{Reader, Writer, events::Event};
+use termflow_api::{Error, Result};
 
 use crate::block::{Block, Blocks};
 
@@ -37,6 +39,21 @@ pub fn blocks(source: &str) -> Vec<Block> {
         }
     }
     blocks.finish()
+}
+
+/// To an HTML parser, `<script/>` would only open a script, which takes in the rest of the page.
+pub fn from_xml(source: &str) -> Result<String> {
+    let (mut reader, mut writer) = (Reader::from_str(source), Writer::new(Vec::new()));
+    let config = reader.config_mut();
+    (config.expand_empty_elements, config.check_end_names) = (true, false);
+    (config.allow_dangling_amp, config.allow_unmatched_ends) = (true, true);
+    let refuse = |error| Error::input(format!("this is not XML ({error})")).hint("name it `.html`");
+    loop {
+        match reader.read_event().map_err(refuse)? {
+            Event::Eof => return String::from_utf8(writer.into_inner()).map_err(Error::system),
+            event => writer.write_event(event).map_err(Error::system)?,
+        }
+    }
 }
 
 /// A raised link points at a footnote, and is no part of the word before it.

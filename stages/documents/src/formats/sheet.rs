@@ -56,7 +56,22 @@ impl Sheet {
 
     pub fn with_unknown_header(unit: &'static str, mut rows: Vec<Row>) -> Self {
         rows.retain(|row| row.filled() > 0);
-        Self { rows, header_rows: HEADER_ROWS, unit }
+        let mut sheet = Self { rows, header_rows: HEADER_ROWS, unit };
+        sheet.rows.drain(..sheet.titles());
+        sheet
+    }
+
+    /// How many rows stand above what is plainly the header. `Reviews;May 2024` would pass for one.
+    fn titles(&self) -> usize {
+        let full = self.first_full_row();
+        let is_short = |row: &Row| row.cells.iter().all(|cell| is_like_name(cell));
+        match self.rows.get(full..).unwrap_or_default() {
+            [row, ..] if is_like_header(row) => full,
+            [row, next, ..] if is_short(row) && is_like_header(next) && names_text(next) => {
+                full + 1
+            }
+            _ => 0,
+        }
     }
 
     /// One document for each row's text.
@@ -116,16 +131,12 @@ impl Sheet {
 
     /// The header, if there is one, and the column.
     fn detected(&self) -> Result<(Option<usize>, usize)> {
-        let is_text_name = |cell: &str| {
-            TEXT_NAMES.contains(&cell.to_lowercase().replace([' ', '_', '.'], "").as_str())
-        };
         let full = self.first_full_row();
         let is_single = self.top().all(|(_, row)| row.filled() <= 1);
-        let names_text = |(index, row): &(usize, &Row)| {
-            (is_single || (*index <= full && row.filled() > 1))
-                && row.cells.iter().any(|cell| is_text_name(cell.trim()))
+        let is_header = |(index, row): &(usize, &Row)| {
+            (is_single || (*index <= full && row.filled() > 1)) && names_text(row)
         };
-        let first = self.top().find(names_text).map_or(full, |(index, _)| index);
+        let first = self.top().find(is_header).map_or(full, |(index, _)| index);
         let header = &self.rows[first];
         if ["term", "score", "frequency"].iter().all(|name| position(header, name).is_some()) {
             return Err(Error::input("it is a term list, not a document").hint("keep it elsewhere"));
@@ -137,7 +148,7 @@ impl Sheet {
         let columns = || (0..words.len()).filter(|&column| words[column] > 0);
         let mut fitting: Vec<usize> =
             columns().filter(|&it| is_text_name(header.cell(it))).collect();
-        let is_named = !fitting.is_empty() || (self.rows.len() == 1 && names_text(&(0, header)));
+        let is_named = !fitting.is_empty() || (self.rows.len() == 1 && is_header(&(0, header)));
         if fitting.is_empty() {
             fitting = columns().collect();
         }
@@ -163,6 +174,21 @@ impl Sheet {
             }
         }
     }
+}
+
+fn is_text_name(cell: &str) -> bool {
+    TEXT_NAMES.contains(&cell.trim().to_lowercase().replace([' ', '_', '.'], "").as_str())
+}
+
+fn names_text(row: &Row) -> bool {
+    row.cells.iter().any(|cell| is_text_name(cell))
+}
+
+/// Several names or questions, and no number.
+fn is_like_header(row: &Row) -> bool {
+    let has_number = |cell: &str| cell.split(' ').any(|word| word.starts_with(char::is_numeric));
+    let fits = |cell: &str| cell.ends_with('?') || (is_like_name(cell) && !has_number(cell));
+    row.filled() > 1 && row.cells.iter().all(|cell| fits(cell.trim()))
 }
 
 pub fn is_like_name(cell: &str) -> bool {

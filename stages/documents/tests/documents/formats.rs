@@ -37,6 +37,9 @@ fn html_gives_what_a_page_shows() {
         ["Hub", "Rotor", "The blade & CO2 tank", "Oil", "filter"]
     );
     assert_eq!(read("a.html", "<span>".repeat(20_000) + "deep").column(TEXT), ["deep"]);
+    let page = r#"<?xml version="1.0"?><html><head><title/><script src="a.js"/></head>
+                  <body><p>Oil&nbsp;&amp; filter<br/>Hub</p></body></html>"#;
+    assert_eq!(read("a.xhtml", page).column(TEXT), ["Oil & filter", "Hub"]);
 }
 
 #[test]

@@ -22,6 +22,11 @@ fn every_form_of_a_table_gives_its_text_column() {
         ("a.csv", format!("Our reviews\nreview\n{first}\n{second}\n")),
         ("a.csv", format!("{first}\n{second}\n")),
         ("a.csv", format!("Name;What did you think of it?\nAnn;{first}\nBo;{second}\n")),
+        (
+            "a.csv",
+            format!("Reviews;May;\nitem;stars;words\nAcme Pro;5;{first}\nAcme Mini;4;{second}"),
+        ),
+        ("a.csv", format!("Reviews;May 2024\nitem;review\nAcme Pro;{first}\nAcme Mini;{second}")),
         ("a.tsv", format!("1\t{first}\n2\t{second}\n")),
         (
             "a.jsonl",

@@ -149,6 +149,8 @@ impl Train {
         let fine_tunes = self.encoder_use == EncoderUse::FineTune;
         let syntax = !self.syntax_head || (fine_tunes && !pairs);
         require("syntax_head", syntax, "off with `pairs`, and unless the encoder is fine-tuned")?;
+        let predicts = !self.syntax_head || heads.iter().any(|head| head.finds_spans());
+        require("syntax_head", predicts, "off unless a head finds spans")?;
         let encodes = self.encoder_use != EncoderUse::None;
         require("encoder_use", encodes || !pairs, "`fine_tune` or `frozen` with `pairs`")?;
         require("max_words", (1..=64).contains(&self.max_words), "from 1 to 64")?;
