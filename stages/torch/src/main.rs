@@ -7,11 +7,15 @@ use std::{
 use termflow_torch::Torch;
 
 /// Settings that libraries read as they load, which is before `main`.
-const TUNING: [(&str, &str); 2] = [
+const TUNING: [(&str, &str); 4] = [
     // OpenMP's threads wait by spinning for milliseconds, which halves the speed on a busy machine.
     ("GOMP_SPINCOUNT", "5000"),
     // Huge pages for the heap, where the kernel gives them only on request.
     ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"),
+    // oneDNN and libtorch each keep kernels for 1,024 shapes, at half a megabyte each. Packed batches
+    // seldom repeat a shape, and a step needs about 20.
+    ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128"),
+    ("LRU_CACHE_CAPACITY", "128"),
 ];
 
 fn main() -> ExitCode {

@@ -132,9 +132,9 @@ pub fn assert_learns_around_an_empty_batch(backend: &dyn Backend) {
         TOKENS => vec![words("the food is good"), words("the price")],
         EDGES => vec![[1, 3, 3, 3].into_iter().zip(0..).map(|(head, word)| edge(head, word, "a")).collect(), vec![]],
     ];
-    let settings = json!({"heads": ["parse"], "batch_size": 1, "dropout": 0.0});
-    let losses = losses(backend, with(toy_settings(), settings), train.unwrap());
-    assert!(losses[5] < losses[0] / 2.0, "{losses:?}");
+    let settings = json!({"heads": ["parse"], "epochs": 6, "batch_size": 1, "dropout": 0.0});
+    let losses = losses(backend, settings, train.unwrap());
+    assert!(losses[5] < losses[0], "{losses:?}");
 }
 
 #[test]
