@@ -14,6 +14,8 @@ params:
     rev: d0df6600b259b6114de23cc5047c7e776cd89750
   formalisms: [spacy, ud, dm, psd, eud_pp]
   max_lengths: [1, 2, 3]
+  # `true` drops a pair if both of its terms have a nearer partner.
+  nearest: false
 
 stages:
   gold:
@@ -40,7 +42,7 @@ stages:
     uses: patterns
     matrix: {max_length: "${max_lengths}"}
     inputs: {corpus: parsed}
-    with: {max_length: "${max_length}"}
+    with: {max_length: "${max_length}", nearest: "${nearest}"}
 
   # Over the sentences that have a parse. `f1_all_pairs` is what pairing every opinion term with
   # every aspect term of its sentence scores.

@@ -67,6 +67,7 @@ stages:
   patterns:
     uses: patterns
     inputs: {corpus: labelled_parsed}
+    with: {nearest: true}
 
   parsed:
     uses: predict.parse

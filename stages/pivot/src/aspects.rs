@@ -14,7 +14,7 @@ use termflow_api::{
 };
 
 use crate::{
-    pairing::{ASPECT_LABEL, MAX_LENGTH, OPINION_LABEL, Pairing},
+    pairing::{ASPECT_LABEL, MAX_LENGTH, OPINION_LABEL, Pairing, keep_nearest},
     pattern_set::{HowMany, PatternSet},
     patterns::{ASPECT, OPINION},
     sentence::{Layer, Sentences},
@@ -26,8 +26,9 @@ const EXAMPLES: Column<Vec<String>> = Column::new("examples");
 /// Sums up reviews: each aspect with its count, the opinion terms linked to it, and examples.
 ///
 /// An opinion term is linked to an aspect term if the shortest path between them has one of the
-/// given patterns or, without any, at most `max_length` edges. Terms are cut from the text and
-/// lower-cased. Negation is not tracked: `not good` counts as `good` unless the span covers both.
+/// given patterns or, without any, at most `max_length` edges, unless both have a nearer partner.
+/// Terms are cut from the text and lower-cased.
+/// Negation is not tracked: `not good` counts as `good` unless the span covers both.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Aspects {
@@ -85,6 +86,7 @@ impl Aspects {
             let term = |span: &Span| term_at(text, &offsets[sentence.row], span.start..span.end);
             let mut pairs = pairing.pairs(sentence)?;
             pairs.retain(|pair| patterns.is_none_or(|patterns| patterns.contains(&pair.path)));
+            keep_nearest(&mut pairs);
             for aspect in sentence.terms(&self.aspect)? {
                 let linked = pairs.iter().filter(|pair| pair.aspect == aspect);
                 let opinions = linked.map(|pair| term(pair.opinion)).collect::<Result<_>>()?;

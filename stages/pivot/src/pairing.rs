@@ -1,5 +1,7 @@
 //! The rule that pairs opinion terms with aspect terms: they are near each other in the parse.
 
+use std::collections::BTreeMap;
+
 use termflow_api::{Error, Result, schema::Span};
 
 use crate::{
@@ -22,6 +24,19 @@ pub struct Pair<'a> {
     pub opinion: &'a Span,
     pub aspect: &'a Span,
     pub path: Path<'a>,
+}
+
+/// Drops a pair if both of its terms have a nearer partner: `awful` and `bike` in `nice bike, awful
+/// app`, but not `great` and `service` in `great food and service`.
+pub fn keep_nearest(pairs: &mut Vec<Pair>) {
+    let mut nearest: BTreeMap<&Span, usize> = BTreeMap::new();
+    for pair in pairs.iter() {
+        for term in [pair.opinion, pair.aspect] {
+            let least = nearest.entry(term).or_insert(usize::MAX);
+            *least = pair.path.length().min(*least);
+        }
+    }
+    pairs.retain(|pair| pair.path.length() <= nearest[pair.opinion].max(nearest[pair.aspect]));
 }
 
 pub fn check_labels(opinion: &str, aspect: &str) -> Result<()> {

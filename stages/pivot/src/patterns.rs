@@ -11,7 +11,7 @@ use termflow_api::{
 };
 
 use crate::{
-    pairing::{ASPECT_LABEL, MAX_LENGTH, OPINION_LABEL, Pair, Pairing},
+    pairing::{ASPECT_LABEL, MAX_LENGTH, OPINION_LABEL, Pair, Pairing, keep_nearest},
     sentence::{Layer, Sentences},
 };
 
@@ -40,11 +40,18 @@ pub struct Patterns {
     aspect: String,
     /// The most edges that the path of a pair may have.
     max_length: usize,
+    /// Drops a pair if both of its terms have a nearer partner, as `pivot.aspects` does.
+    nearest: bool,
 }
 
 impl Default for Patterns {
     fn default() -> Self {
-        Self { opinion: OPINION_LABEL.into(), aspect: ASPECT_LABEL.into(), max_length: MAX_LENGTH }
+        Self {
+            opinion: OPINION_LABEL.into(),
+            aspect: ASPECT_LABEL.into(),
+            max_length: MAX_LENGTH,
+            nearest: false,
+        }
     }
 }
 
@@ -92,7 +99,13 @@ impl Stage for Patterns {
         let (docs, positions) = (corpus.get(DOC)?, corpus.get(SENTENCE)?);
         let (domains, tokens) = (corpus.get(DOMAIN)?, corpus.get(TOKENS)?);
         let sentences = Sentences::read(corpus, Layer::Spans)?;
-        let pairs = sentences.map(|sentence| self.pairing().pairs(sentence))?;
+        let pairs = sentences.map(|sentence| {
+            let mut pairs = self.pairing().pairs(sentence)?;
+            if self.nearest {
+                keep_nearest(&mut pairs);
+            }
+            Ok(pairs)
+        })?;
         let pairs: Vec<Pair> = pairs.into_iter().flatten().collect();
 
         let words =

@@ -145,6 +145,18 @@ fn malformed_patterns_and_counts_of_them_are_refused() {
 }
 
 #[test]
+fn an_opinion_stays_with_its_own_aspect() {
+    let reviews = corpus(&[
+        ("nice/OP bike/ASP awful/OP app/ASP", &[(1, "amod", 0), (1, "conj", 3), (3, "amod", 2)]),
+        ("great/OP food/ASP service/ASP", &[(1, "amod", 0), (1, "conj", 2)]),
+    ]);
+    let outputs = run("pivot.aspects", json!({}), &Inputs::new().with("corpus", reviews)).unwrap();
+    let column = |name| outputs.table("opinions").unwrap().get_named::<String>(name).unwrap();
+    assert_eq!(column("aspect"), ["app", "bike", "food", "service"]);
+    assert_eq!(column("opinion"), ["awful", "nice", "great", "great"]);
+}
+
+#[test]
 fn aspects_are_summed_up_with_their_opinions_and_examples() {
     let reviews = corpus(&[
         ("the soup/ASP", &[]),
