@@ -21,6 +21,8 @@ params:
   # Each task's share of a card: 0.2 runs five at once.
   gpus: 1
 
+choices: {target_labels: [dev, none]}
+
 stages:
   transfer:
     uses: read.bio

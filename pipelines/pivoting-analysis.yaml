@@ -16,6 +16,8 @@ params:
   # How many of the source's commonest patterns pivoting follows.
   ks: [10, all]
 
+choices: {conventions: [corrected, published]}
+
 stages:
   corrected_labelled:
     uses: read.bio
@@ -23,14 +25,15 @@ stages:
     inputs: {files: {source: "${benchmark}", glob: "**/conll/domains_all/${domain}.txt"}}
     with: {lang: en, domain: "${domain}"}
 
-  # The three files are the whole domain. The parses in `domains_all` are other, older ones.
+  # The three files are the whole domain, so each must be there. The parses in `domains_all` are other, older ones.
   corrected_parsed:
     uses: read.parse_csv
     matrix: {formalism: "${formalisms}", domain: "${domains}"}
     inputs:
       files:
-        source: "${benchmark}"
-        glob: "**/csv/${formalism}/${domain}_in_domain_1/{train,dev,test}.csv"
+        - {source: "${benchmark}", glob: "**/csv/${formalism}/${domain}_in_domain_1/train.csv"}
+        - {source: "${benchmark}", glob: "**/csv/${formalism}/${domain}_in_domain_1/dev.csv"}
+        - {source: "${benchmark}", glob: "**/csv/${formalism}/${domain}_in_domain_1/test.csv"}
     with: {lang: en, domain: "${domain}"}
 
   corrected_terms:

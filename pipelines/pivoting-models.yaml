@@ -11,7 +11,7 @@ params:
     rev: 201076687b3f398b629c5ca8d53b972f1cc6148b
     paths: [nlp_architect/models/libert/data]
   # The stage `model` says what each is.
-  variants:
+  variants: &variants
     - bert
     - bert+asp-dm
     - bert+asp-spacy
@@ -43,6 +43,8 @@ params:
   # The parses that variants may name, and those on which pivot-ΔR is measured for all variants.
   formalisms: [dm, spacy]
   pivot_formalism: dm
+
+choices: {variants: *variants, baseline: *variants}
 
 stages:
   labelled:

@@ -28,8 +28,8 @@ params:
      fr-camembert-ner, fr-mbert-ner, fr-bert-crf, fr-vanilla-crf, fr-features, fr-features-enfrnl,
      nl-mbert, nl-mbert-enfrnl, nl-distilmbert, nl-mbert-ner, nl-bert-crf, nl-vanilla-crf,
      nl-features, nl-features-enfrnl]
-  languages: [en, fr, nl]
-  training: [corp, equi, wind, corp+equi, corp+wind, equi+wind, corp+equi+wind]
+  languages: &languages [en, fr, nl]
+  training: &training [corp, equi, wind, corp+equi, corp+wind, equi+wind, corp+equi+wind]
   seeds: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
   # The share of a card that each neural task takes.
   gpus: 1
@@ -121,6 +121,11 @@ params:
     - {name: nl-vanilla-crf, lang: nl, learns: [nl], recipe: "${vanilla}", encoder: "${mbert}", grid: "${final}"}
     - {name: nl-features, lang: nl, learns: [nl], recipe: "${trees}", encoder: null, grid: "${final}"}
     - {name: nl-features-enfrnl, lang: nl, learns: [en, fr, nl], recipe: "${trees}", encoder: null, grid: "${final}"}
+
+choices:
+  systems: ${catalogue}
+  languages: *languages
+  training: *training
 
 stages:
   corpus:
@@ -257,8 +262,6 @@ stages:
 
   run_scores:
     uses: score.terms
-    # Repeated here so that a misspelt system is reported.
-    matrix: {system: "${systems}"}
     inputs: {terms: terms, gold: gold, corpus: test_text}
 
   scores:

@@ -1,4 +1,4 @@
-//! A pipeline's `params`, and the `--set` values that replace them.
+//! A pipeline's `params`, their `choices`, and the `--set` values that replace them.
 
 use std::{collections::HashMap, path::Path};
 
@@ -7,9 +7,11 @@ use serde_json::{Map, Value};
 use termflow_api::suggest;
 
 use super::{
+    axes::label_of,
     document,
-    fault::{Checked, Under, check_name},
-    template::{Binding, Parameters, Scope},
+    fault::{Checked, Fault, Under, check_name},
+    spec::{PipelineSpec, one_or_many},
+    template::{Binding, Parameters, Scope, text_of},
 };
 use crate::error::{Error, Result};
 
@@ -51,8 +53,32 @@ pub fn parse_settings(
     settings.iter().map(parse).collect()
 }
 
+pub fn bind(spec: &PipelineSpec, given: HashMap<String, Binding>) -> Checked<Parameters> {
+    let parameters = fill_in(&spec.params, given).under("params")?;
+    for (name, choices) in &spec.choices {
+        check_choice(name, choices, &parameters).under(name).under("choices")?;
+    }
+    Ok(parameters)
+}
+
+/// Values are compared as an axis would name them, so `[corp, equi]` is `corp+equi`.
+fn check_choice(name: &str, choices: &Value, parameters: &Parameters) -> Checked<()> {
+    let names = |value: Value| -> Vec<String> {
+        one_or_many(value).iter().map(|item| text_of(&label_of(item))).collect()
+    };
+    let choices = names(Scope::new(parameters, &[]).fill(choices)?);
+    let unknown = || Fault::unknown("parameter", name, parameters.keys());
+    let value = &parameters.get(name).ok_or_else(unknown)?.value;
+    match names(value.clone()).iter().find(|item| !value.is_null() && !choices.contains(item)) {
+        Some(item) => {
+            Err(Fault::new(format!("`{name}` cannot be `{item}`"), suggest(item, choices)))
+        }
+        None => Ok(()),
+    }
+}
+
 /// A parameter's default may use those above it.
-pub fn bind(
+fn fill_in(
     declared: &Map<String, Value>,
     mut given: HashMap<String, Binding>,
 ) -> Checked<Parameters> {

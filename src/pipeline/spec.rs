@@ -16,6 +16,9 @@ pub struct PipelineSpec {
     /// Values that `${name}` stands for, and that `--set name=value` replaces.
     #[serde(default, deserialize_with = "or_empty")]
     pub params: Map<String, Value>,
+    /// For some of `params`, the values that it, or each item of its list, may have.
+    #[serde(default, deserialize_with = "or_empty")]
+    pub choices: Map<String, Value>,
     /// What a pipeline that includes this file can supply, each with its default. Without one it
     /// must be given, and `[]` makes it optional.
     #[serde(default, deserialize_with = "or_empty")]

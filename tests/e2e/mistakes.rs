@@ -35,6 +35,24 @@ fn sandbox() -> Sandbox {
 }
 
 #[test]
+fn a_parameter_keeps_to_its_choices() {
+    let sandbox = Sandbox::new(
+        "params: {all: [en, [fr, nl]], some: [en], one: null}
+choices:
+  some: ${all}
+  one: [1, 2]
+stages: {a: {run: 'true'}}",
+    );
+    let check = |setting| sandbox.termflow(&["check", "p.yaml", "--set", setting]);
+    check("some=en,fr+nl").succeeded();
+    check("one=2").succeeded();
+    check("some=en,fr+ln").failed(2, &["p.yaml:3: `some` cannot be `fr+ln`", "mean `fr+nl`?"]);
+    check("one=300").failed(2, &["p.yaml:4: `one` cannot be `300`", "`1`, `2`"]);
+    sandbox.edit("p.yaml", "one: [", "on: [");
+    check("one=2").failed(2, &["p.yaml:4: no parameter `on`"]);
+}
+
+#[test]
 fn each_mistake_is_placed_and_explained() {
     let sandbox = sandbox();
     sandbox.termflow(&["check", "p.yaml"]).succeeded();

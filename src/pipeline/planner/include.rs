@@ -83,8 +83,8 @@ impl Planner<'_> {
             let start = start.unwrap_or_else(|| site.file.document.folder().into());
             (key, Binding { value, start: Some(start) })
         };
-        let parameters = parameters::bind(&spec.params, with.into_iter().map(bound).collect())
-            .map_err(|fault| Fault::placed(document.locate(fault.under("params"))))?;
+        let parameters = parameters::bind(spec, with.into_iter().map(bound).collect())
+            .map_err(|fault| Fault::placed(document.locate(fault)))?;
         let mut inputs = HashMap::new();
         for input in self.inputs(site, &["stages", name, "inputs"]).under("inputs")? {
             let each =

@@ -57,7 +57,7 @@ fn open(path: &Path, settings: &[Setting], scheduled: bool) -> Result<(File, Opt
             spec.params.extend(schedule.set.clone());
         }
     }
-    let parameters = parameters::bind(&spec.params, settings).under("params").map_err(invalid)?;
+    let parameters = parameters::bind(&spec, settings).map_err(invalid)?;
     let schedule = spec.schedule.as_ref().map(|schedule| Schedule::of(schedule, &parameters));
     let schedule = schedule.transpose().under("schedule").map_err(invalid)?;
     let file = File {
