@@ -10,17 +10,21 @@ params:
   documents: sample/reviews/bikes.csv
   # Detected for each document by default.
   lang: null
+  # For tables. Detected by default.
+  text_column: null
   top: 500
   # `wordfreq` downloads general-language frequencies for English, French and Dutch, which keep
-  # everyday words out of the list.
+  # everyday words out of the list. For lists of your own, give that stage a `path`.
   reference: null
   wordfreq: https://raw.githubusercontent.com/rspeer/wordfreq/912caf64b657478d1dff1138efdc078947d54bb1/wordfreq/data
+
+choices: {reference: [wordfreq]}
 
 stages:
   corpus:
     uses: read.documents
     inputs: {files: {source: "${documents}"}}
-    with: {lang: "${lang}"}
+    with: {lang: "${lang}", text_column: "${text_column}"}
 
   # By Robyn Speer, CC BY-SA 4.0.
   wordfreq:

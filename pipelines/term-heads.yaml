@@ -11,8 +11,8 @@ params:
   encoder: sentence-transformers/all-MiniLM-L6-v2
   # One dressage sentence in so many chooses each head's threshold.
   dev_sample: 8
-  # One heart-failure sentence in so many is scored.
-  test_sample: 1
+  # One heart-failure sentence in so many is scored, against the gold terms that occur in those.
+  test_sample: 2
 
 stages:
   corpus:
@@ -28,7 +28,7 @@ stages:
   model:
     uses: train
     matrix:
-      # An epoch of pairs reads each sentence about seven times.
+      # An epoch of pairs reads each sentence about nine times.
       head: [{name: spans, epochs: 4}, {name: pairs, epochs: 1}]
     inputs: {train: labelled}
     with:

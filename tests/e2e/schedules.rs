@@ -393,4 +393,8 @@ fn the_nightly_pipeline_follows_a_growing_folder() {
             assert_eq!(found.contains("wind turbine"), term == "wind turbine");
         }
     }
+    let last_good = sandbox.files("results");
+    sandbox.write("other/old.doc", "x");
+    sandbox.try_run(&["--set", "documents=other"]).failed(1, &["old.doc", "no sentence"]);
+    assert!(sandbox.files("results") == last_good);
 }

@@ -28,7 +28,7 @@ pub struct ReadDocuments {
     /// The `domain` of every sentence.
     #[serde(default)]
     domain: String,
-    /// The column of a table that holds the text. By default it is the one with a name such as
+    /// The column of a table that holds the text, by its name or its position from 1. By default it is the one with a name such as
     /// `text` or `review`, or else the one with by far the most words.
     #[serde(default)]
     text_column: Option<String>,

@@ -34,7 +34,8 @@ const MARKUP: [&str; 5] = ["<br", "</", "&amp;", "&quot;", "&#"];
 /// How far down a header may lie, under a title and notes.
 const HEADER_ROWS: usize = 20;
 const SAMPLE_ROWS: usize = 1000;
-const HINT: &str = "name the text's column with --text-column, or `text_column` in a pipeline";
+const HINT: &str =
+    "name or number the text's column with --text-column, or `text_column` in a pipeline";
 
 pub fn position(row: &Row, name: &str) -> Option<usize> {
     row.cells.iter().position(|cell| normalise_term(cell) == normalise_term(name))
@@ -80,6 +81,7 @@ impl Sheet {
             return Ok(Content::default());
         }
         let (header, column) = match text_column {
+            Some(name) if let Some(found) = self.numbered(name) => found,
             Some(name) => self.named(name).map(|(header, column)| (Some(header), column))?,
             None => self.detected()?,
         };
@@ -108,6 +110,18 @@ impl Sheet {
 
     fn top(&self) -> impl Iterator<Item = (usize, &Row)> {
         self.rows.iter().take(self.header_rows).enumerate()
+    }
+
+    /// The header, if there is one, and the column at a position from 1. Programs also name columns
+    /// by numbers, and such a name wins if text stands below it.
+    fn numbered(&self, number: &str) -> Option<(Option<usize>, usize)> {
+        let full = self.first_full_row();
+        let (row, sample) = (&self.rows[full], &self.rows[..self.rows.len().min(SAMPLE_ROWS)]);
+        let column = number.parse::<usize>().ok()?.checked_sub(1)?;
+        let is_name = position(row, number).is_some_and(|named| prose_words(sample, named) > 0);
+        let has_header =
+            self.header_rows == 1 || is_like_header(row) || is_like_name(row.cell(column));
+        (!is_name && column < row.cells.len()).then_some((has_header.then_some(full), column))
     }
 
     fn named(&self, name: &str) -> Result<(usize, usize)> {

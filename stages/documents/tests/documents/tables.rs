@@ -72,6 +72,14 @@ fn an_unclear_table_is_refused_with_its_cause() {
         read_with(json!({"text_column": "Cons"}), "a.csv", two).column(TEXT),
         ["hard to keep clean"]
     );
+    for (text, column) in [
+        ("1,a very good cup,it is too hot.\n2,a very good lid,it is too weak.\n3,,", "3"),
+        ("a,b\nit is too hot.,x\nit is too weak.,y", "1"),
+        (",0,1\n0,x,it is too hot.\n1,y,it is too weak.", "1"),
+    ] {
+        let found = read_with(json!({"text_column": column}), "a.csv", text);
+        assert_eq!(found.column(TEXT), ["it is too hot.", "it is too weak."], "{text}");
+    }
     read_with(json!({"text_column": "con"}), "a.csv", two)
         .assert_outcome("unreadable: it has no column `con`; did you mean `cons`?");
 }

@@ -52,6 +52,15 @@ pub fn phrases(file: &SourceFile) -> Result<Vec<String>> {
     Ok(typed(file)?.iter().flat_map(spellings).collect())
 }
 
+/// `* valve` and `2. valve` are items of a list.
+fn without_list_mark(line: &str) -> &str {
+    let is_mark = |mark: &str| {
+        let number = mark.strip_suffix(['.', ')']).and_then(|number| number.parse::<u32>().ok());
+        number.is_some() || ["-", "*", "•", "–"].contains(&mark)
+    };
+    line.split_once(' ').filter(|(mark, _)| is_mark(mark)).map_or(line, |(_, item)| item)
+}
+
 fn typed(file: &SourceFile) -> Result<Vec<String>> {
     let extension = Path::new(&file.name).extension().unwrap_or_default().to_string_lossy();
     let extension = extension.to_lowercase();
@@ -79,7 +88,7 @@ fn typed(file: &SourceFile) -> Result<Vec<String>> {
         return Err(file.error(row.number, message).hint(HINT));
     }
     let phrase = |line: &str| {
-        let line = line.trim().trim_end_matches([',', ';']);
+        let line = without_list_mark(line.trim()).trim_end_matches([',', ';']);
         let quoted = line.strip_prefix('"').and_then(|line| line.strip_suffix('"'));
         quoted.map_or(line.to_owned(), |own| own.replace("\"\"", "\""))
     };

@@ -46,17 +46,19 @@ fn stemmer(lang: &str) -> Option<Stemmer> {
 }
 
 pub struct Forms<'a> {
-    /// An ending is only removed if what is left is a word of the text.
+    /// An ending is only removed if what is left is a word of the text or of `phrases`.
     words: HashSet<&'a str>,
     endings: Vec<(&'static str, &'static str)>,
     stemmer: Option<Stemmer>,
 }
 
 impl<'a> Forms<'a> {
-    pub fn of(text: &'a Text) -> Self {
+    pub fn of(text: &'a Text, phrases: &'a [String]) -> Self {
         let lang = language(text.group.lang);
+        let own = text.words.iter().map(|word| &*word.spelled);
+        let words = own.chain(phrases.iter().map(String::as_str));
         Self {
-            words: text.words.iter().flat_map(|word| word.spelled.split(JOINTS)).collect(),
+            words: words.flat_map(|word| word.split(JOINTS)).collect(),
             endings: endings(&lang).split(' ').filter_map(|pair| pair.split_once('>')).collect(),
             stemmer: stemmer(&lang),
         }

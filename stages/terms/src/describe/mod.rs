@@ -58,7 +58,7 @@ impl Describe {
     /// The terms of each row, the most frequent first. An excluded form takes its row with it.
     fn rows(&self, found: &Found, excluded: &[String]) -> Vec<Vec<usize>> {
         let &Found { text, phrases, .. } = found;
-        let forms = self.group.then(|| Forms::of(text));
+        let forms = self.group.then(|| Forms::of(text, excluded));
         let key = |term: &str| forms.as_ref().map_or(term.to_owned(), |forms| forms.key(term));
         let defined = if self.group { acronyms::long_forms(text, key) } else { HashMap::default() };
         let concept = |term: &str| {

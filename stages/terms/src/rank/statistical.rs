@@ -76,6 +76,11 @@ impl Stage for Statistical {
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
+        // An unattended run would replace its last good list by an empty one.
+        if inputs.table("corpus")?.rows() == 0 {
+            return Err(Error::input("the corpus has no sentence")
+                .hint("the `files` output of `read.documents` says what became of each file"));
+        }
         let corpus = Corpus::read(inputs.table("corpus")?)?;
         let reference = Reference::read(inputs, &corpus)?;
         let [informed, alone] = if self.names { WITH_NAMES } else { WITHOUT_NAMES }.map(shipped);

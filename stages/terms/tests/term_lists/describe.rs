@@ -68,6 +68,7 @@ fn inflections_are_grouped_and_other_words_are_not() {
 fn excluded_phrases_go_whole_and_with_their_variants_before_the_cut() {
     for file in [
         ("seen.txt", "\u{feff}Heart  Failure\r\n\r\nbetablocker\r\n1,2-diol\r\nterm"),
+        ("seen.txt", "1. heart failure\n• beta blocker"),
         ("seen.csv", "term,score\nHF,0.9\n\"beta-blockers\",0.8\n"),
         ("seen.csv", "Reviewed terms;\n;\nscore;Term\n0,9;heart failure\n0,8;beta blocker\n"),
         ("seen.csv", "heart failure\n\"1,2-diol\"\nbeta blocker"),
@@ -83,6 +84,16 @@ fn excluded_phrases_go_whole_and_with_their_variants_before_the_cut() {
         describe(json!({}), &[("a.jsonl", "{}")]),
         "a.jsonl: phrases cannot be excluded",
     );
+}
+
+#[test]
+fn an_excluded_singular_takes_a_plural_that_stands_alone() {
+    let corpus = documents("en", &["The tyres and the rims ."]);
+    let inputs =
+        ports([("terms", scored("en", "x", &[("tyres", 0.9), ("rims", 0.8)])), ("corpus", corpus)]);
+    let inputs = inputs.with("exclude", vec![SourceFile::new("a.txt", "tyre")]);
+    let outputs = task("terms.describe", json!({})).unwrap().run(&inputs).unwrap();
+    assert_eq!(outputs.table("terms").unwrap().get(TERM).unwrap(), ["rims"]);
 }
 
 #[test]
