@@ -46,10 +46,11 @@ stages: {a: {run: 'true'}}",
     let check = |setting| sandbox.termflow(&["check", "p.yaml", "--set", setting]);
     check("some=en,fr+nl").succeeded();
     check("one=2").succeeded();
-    check("some=en,fr+ln").failed(2, &["p.yaml:3: `some` cannot be `fr+ln`", "mean `fr+nl`?"]);
-    check("one=300").failed(2, &["p.yaml:4: `one` cannot be `300`", "`1`, `2`"]);
+    check("some=en,fr+ln")
+        .failed(2, &["p.yaml:3: choices.some: `some` cannot be `fr+ln`", "mean `fr+nl`?"]);
+    check("one=300").failed(2, &["p.yaml:4: choices.one: `one` cannot be `300`", "`1`, `2`"]);
     sandbox.edit("p.yaml", "one: [", "on: [");
-    check("one=2").failed(2, &["p.yaml:4: no parameter `on`"]);
+    check("one=2").failed(2, &["p.yaml:4: choices.on: no parameter `on`"]);
 }
 
 #[test]
