@@ -125,7 +125,7 @@ fn without_a_reference_terms_still_outrank_fragments_and_a_note_says_so() {
     let nothing = documents("en", &[ABSTRACT]).take(&[]).unwrap();
     let outputs =
         task("rank.statistical", json!({})).unwrap().run(&Inputs::new().with("corpus", nothing));
-    assert_eq!(outputs.unwrap().table("terms").unwrap().rows(), 0);
+    assert_refused(outputs, "the corpus has no sentence");
 }
 
 #[test]
