@@ -11,6 +11,7 @@ mod pdf_lines;
 mod pdf_repair;
 mod plain;
 mod sheet;
+mod survey;
 mod tables;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use termflow_api::{Error, Result, schema::normalise_term, suggest};
 pub use termflow_table::delimited::Row;
 
-use super::{html, plain};
+use super::{html, plain, survey};
 use crate::block::{Content, Document};
 
 /// In lower case, without spaces and underscores.
@@ -45,6 +45,8 @@ pub struct Sheet {
     /// The header, if there is one, is among the first `header_rows`.
     rows: Vec<Row>,
     header_rows: usize,
+    /// Other names for the header's columns.
+    second_header: Option<Row>,
     /// What the rows' numbers count.
     unit: &'static str,
 }
@@ -52,12 +54,14 @@ pub struct Sheet {
 impl Sheet {
     pub fn new(header: Vec<String>, mut rows: Vec<Row>) -> Self {
         rows.insert(0, Row { number: 0, cells: header });
-        Self { rows, header_rows: 1, unit: "row" }
+        Self { rows, header_rows: 1, second_header: None, unit: "row" }
     }
 
     pub fn with_unknown_header(unit: &'static str, mut rows: Vec<Row>) -> Self {
         rows.retain(|row| row.filled() > 0);
-        let mut sheet = Self { rows, header_rows: HEADER_ROWS, unit };
+        let second_header = survey::take_second_header(&mut rows);
+        let header_rows = if second_header.is_some() { 1 } else { HEADER_ROWS };
+        let mut sheet = Self { rows, header_rows, second_header, unit };
         sheet.rows.drain(..sheet.titles());
         sheet
     }
@@ -67,6 +71,7 @@ impl Sheet {
         let full = self.first_full_row();
         let is_short = |row: &Row| row.cells.iter().all(|cell| is_like_name(cell));
         match self.rows.get(full..).unwrap_or_default() {
+            _ if self.header_rows == 1 => 0,
             [row, ..] if is_like_header(row) => full,
             [row, next, ..] if is_short(row) && is_like_header(next) && names_text(next) => {
                 full + 1
@@ -119,13 +124,13 @@ impl Sheet {
         let (row, sample) = (&self.rows[full], &self.rows[..self.rows.len().min(SAMPLE_ROWS)]);
         let column = number.parse::<usize>().ok()?.checked_sub(1)?;
         let is_name = position(row, number).is_some_and(|named| prose_words(sample, named) > 0);
-        let has_header =
-            self.header_rows == 1 || is_like_header(row) || is_like_name(row.cell(column));
+        let has_header = self.header_rows == 1 || is_like_header(row) || names(row, column);
         (!is_name && column < row.cells.len()).then_some((has_header.then_some(full), column))
     }
 
     fn named(&self, name: &str) -> Result<(usize, usize)> {
-        let found = self.top().filter_map(|(index, row)| Some((index, position(row, name)?)));
+        let headers = self.top().chain(self.second_header.iter().map(|row| (0, row)));
+        let found = headers.filter_map(|(index, row)| Some((index, position(row, name)?)));
         // A title may have the column's name too, but it has no neighbours.
         found.min_by_key(|(index, _)| self.rows[*index].filled() == 1).ok_or_else(|| {
             let names = self.rows[self.first_full_row()].cells.iter().map(|cell| cell.trim());
@@ -178,7 +183,7 @@ impl Sheet {
                 let asks = is_question(header)
                     && header.filled() > 1
                     && 10 * sample.iter().filter(|row| is_question(row)).count() < sample.len();
-                let is_name = asks || is_like_name(header.cell(column));
+                let is_name = asks || names(header, column);
                 Ok(((is_name || self.header_rows == 1).then_some(first), column))
             }
             _ => {
@@ -196,6 +201,14 @@ fn is_text_name(cell: &str) -> bool {
 
 fn names_text(row: &Row) -> bool {
     row.cells.iter().any(|cell| is_text_name(cell))
+}
+
+/// Whether a row's cell is its column's name. In `5,Great product` it is a short review.
+fn names(row: &Row, column: usize) -> bool {
+    let is_number =
+        |cell: &str| cell.contains(char::is_numeric) && !cell.contains(char::is_alphabetic);
+    let (own, has_number) = (row.cell(column), row.cells.iter().any(|cell| is_number(cell)));
+    is_like_name(own) && (!has_number || is_number(own) || is_text_name(own))
 }
 
 /// Several names or questions, and no number.

@@ -43,6 +43,41 @@ fn every_form_of_a_table_gives_its_text_column() {
 }
 
 #[test]
+fn the_further_header_rows_of_a_survey_are_no_answers() {
+    let [first, second] = REVIEWS;
+    let answers = format!("2026-05-01,4,\"{first}\"\n2026-05-02,5,{second}\n");
+    let questions = "StartDate,Q1,Q2\nStart Date,How many stars does it get?,Tell us why.\n";
+    let ids =
+        ["startDate", "QID1", "QID2_TEXT"].map(|id| format!(r#""{{""ImportId"":""{id}""}}""#));
+    for (header, names) in [
+        (format!("{questions}{}\n", ids.join(",")), ["Q2", "Tell us why."]),
+        (questions.to_owned(), ["3", "Tell us why."]),
+        (
+            "Start Date,Stars,Tell us why.\n,Response,Open-Ended Response\n".to_owned(),
+            ["3", "Tell us why."],
+        ),
+        ("Start Date,Stars,\n,Open-Ended Response,Why so\n".to_owned(), ["3", "Why so"]),
+    ] {
+        for name in names.map(Some).into_iter().chain([None]) {
+            let found = read_with(json!({"text_column": name}), "a.csv", header.clone() + &answers);
+            assert_eq!(found.column(TEXT), REVIEWS, "{header}{name:?}\n{}", found.outcome());
+        }
+    }
+}
+
+#[test]
+fn a_short_first_row_beside_a_number_is_no_header() {
+    let rest = format!("4;{}\n3;{}\n", REVIEWS[0], REVIEWS[1]);
+    for name in [None, Some("2")] {
+        let found = read_with(json!({"text_column": name}), "a.csv", format!("5;Good cup\n{rest}"));
+        assert_eq!(found.column(TEXT), ["Good cup", REVIEWS[0], REVIEWS[1]]);
+    }
+    for header in ["0;1", "2026;Review"] {
+        assert_eq!(read("a.csv", format!("{header}\n{rest}")).column(TEXT), REVIEWS, "{header}");
+    }
+}
+
+#[test]
 fn a_document_is_named_after_its_line_or_row() {
     let found = read("a.csv", "text\r\n\"Two short\r\n\r\nparts\"\r\n\r\nThe last one\r\n");
     assert_eq!(found.column(DOC), ["a.csv#2", "a.csv#2", "a.csv#6"]);
