@@ -61,6 +61,14 @@ fn without_list_mark(line: &str) -> &str {
     line.split_once(' ').filter(|(mark, _)| is_mark(mark)).map_or(line, |(_, item)| item)
 }
 
+/// `valve, rim` may be one phrase or two, but `1,2-diol` is one.
+fn may_be_several(line: &str) -> bool {
+    let parts = Vec::from_iter(line.trim().trim_end_matches([',', ';']).split([',', ';']));
+    let is_word = |part: &&str| part.matches(char::is_alphabetic).count() > 1;
+    let is_quoted = line.trim().starts_with('"') && line.matches('"').count() == 2;
+    !is_quoted && parts.len() > 1 && parts.iter().all(is_word)
+}
+
 fn typed(file: &SourceFile) -> Result<Vec<String>> {
     let extension = Path::new(&file.name).extension().unwrap_or_default().to_string_lossy();
     let extension = extension.to_lowercase();
@@ -86,6 +94,13 @@ fn typed(file: &SourceFile) -> Result<Vec<String>> {
     if let Some(row) = rows.find(|row| row.filled() > 1) {
         let message = "there are several columns, and none is `term`";
         return Err(file.error(row.number, message).hint(HINT));
+    }
+    let mut filled = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+    if let Some((number, _)) = filled.clone().next()
+        && filled.all(|(_, line)| may_be_several(line))
+    {
+        let hint = "give one phrase a line, and put quotes around one that holds a comma";
+        return Err(file.error(number, "this line seems to list several phrases").hint(hint));
     }
     let phrase = |line: &str| {
         let line = without_list_mark(line.trim()).trim_end_matches([',', ';']);

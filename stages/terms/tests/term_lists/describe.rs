@@ -69,6 +69,7 @@ fn excluded_phrases_go_whole_and_with_their_variants_before_the_cut() {
     for file in [
         ("seen.txt", "\u{feff}Heart  Failure\r\n\r\nbetablocker\r\n1,2-diol\r\nterm"),
         ("seen.txt", "1. heart failure\n• beta blocker"),
+        ("seen.txt", "heart failure\nfailure, heart\nbeta blocker"),
         ("seen.csv", "term,score\nHF,0.9\n\"beta-blockers\",0.8\n"),
         ("seen.csv", "Reviewed terms;\n;\nscore;Term\n0,9;heart failure\n0,8;beta blocker\n"),
         ("seen.csv", "heart failure\n\"1,2-diol\"\nbeta blocker"),
@@ -84,6 +85,17 @@ fn excluded_phrases_go_whole_and_with_their_variants_before_the_cut() {
         describe(json!({}), &[("a.jsonl", "{}")]),
         "a.jsonl: phrases cannot be excluded",
     );
+}
+
+#[test]
+fn phrases_on_one_line_are_refused_rather_than_ignored() {
+    for line in ["heart, ICD", "heart;ICD;", "\"heart\", \"ICD\""] {
+        let refused = describe(json!({}), &[("a.txt", &format!("\n{line}\n"))]);
+        assert_refused(refused, "a.txt:2: this line seems to list several phrases");
+    }
+    for line in ["\"failure, heart\"", "1,2-diol", "N,N-dimethyl", ""] {
+        assert_eq!(describe(json!({}), &[("a.txt", line)]).unwrap().rows(), 6, "{line}");
+    }
 }
 
 #[test]
