@@ -72,5 +72,8 @@ pub fn summary(store: &Store, verb: &str, exchanged: &Exchanged) -> String {
             text += &format!("; {number} {what}");
         }
     }
+    if let Some(remote) = store.remote().filter(|remote| remote.is_missing_folder()) {
+        text += &format!("; there is no folder at {}", remote.url());
+    }
     text
 }

@@ -126,6 +126,15 @@ fn a_folder_is_a_shared_cache() {
 }
 
 #[test]
+fn a_mistyped_folder_is_named() {
+    let ((_folder, url), sandbox) = (folder_remote(), experiment());
+    let pull = || sandbox.termflow(&["cache", "pull", "p.yaml", "--remote", &url]);
+    assert!(pull().stdout.contains(&format!("there is no folder at {url}")));
+    run(&sandbox, &url, &["--push"]);
+    assert!(!pull().succeeded().stdout.contains("no folder"));
+}
+
+#[test]
 fn a_model_that_cannot_be_fetched_is_made_again_and_the_remote_mended() {
     let ((folder, url), first) = (folder_remote(), experiment());
     run(&first, &url, &["--push"]);

@@ -92,6 +92,11 @@ impl Remote {
         self.url.as_str()
     }
 
+    /// Whether it is a folder that does not exist: mistyped, not mounted, or never pushed to.
+    pub fn is_missing_folder(&self) -> bool {
+        self.url.scheme() == "file" && self.url.to_file_path().is_ok_and(|path| !path.exists())
+    }
+
     pub fn has_failed(&self) -> bool {
         locked(&self.failure).is_some()
     }
