@@ -119,6 +119,10 @@ pub fn term_at(text: &str, offsets: &[Offset], tokens: Range<usize>) -> Result<S
 
 /// The form in which terms are listed and compared: lower case, NFC and single spaces.
 pub fn normalise_term(term: &str) -> String {
+    // Most calls are for one plain word.
+    if term.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return term.to_ascii_lowercase();
+    }
     let spaced = term.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
     if spaced.is_ascii() {
         spaced

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, fast::RandomState};
 use indexmap::IndexSet;
+use rayon::prelude::*;
 use serde::Serialize;
 use termflow_api::{
     Result, Table,
@@ -15,6 +16,8 @@ use crate::cells::{texts, texts_or_empty};
 /// A long list gets fewer sentences a term, to keep the file small.
 const HITS_A_LIST: usize = 100_000;
 const HITS_A_TERM: (usize, usize) = (2, 6);
+/// The sentences that are prepared as one job, and searched before their hits are kept.
+const BATCH: usize = 4096;
 
 /// A sentence of the page, and a range of its code points.
 #[derive(Serialize)]
@@ -24,10 +27,10 @@ pub struct Hit(usize, usize, usize);
 #[serde(transparent)]
 pub struct Sentences {
     /// Each with its document.
-    shown: IndexSet<(String, String)>,
+    shown: IndexSet<(String, String), RandomState>,
     /// Many lists are about one corpus, which is prepared once.
     #[serde(skip)]
-    prepared: Vec<(Table, Vec<Sentence>)>,
+    prepared: Vec<(Table, Vec<Vec<Sentence>>)>,
 }
 
 /// What a list says of a string.
@@ -41,7 +44,12 @@ struct Entry {
 
 impl Sentences {
     pub fn hit(&mut self, doc: &str, text: &str, at: Range<usize>) -> Hit {
-        Hit(self.shown.insert_full((doc.to_owned(), text.to_owned())).0, at.start, at.end)
+        Hit(self.show(doc, text), at.start, at.end)
+    }
+
+    /// The sentence's number on the page.
+    fn show(&mut self, doc: &str, text: &str) -> usize {
+        self.shown.insert_full((doc.to_owned(), text.to_owned())).0
     }
 
     /// The first occurrences of each term, as whole tokens, in its own language and domain.
@@ -63,18 +71,28 @@ impl Sentences {
         let mut prepared = std::mem::take(&mut self.prepared);
         for corpus in corpora {
             if prepared.iter().all(|(known, _)| known != corpus) {
-                prepared.push((corpus.clone(), Sentence::all(corpus)?));
+                prepared.push((corpus.clone(), Sentence::batches(corpus)?));
             }
             let own = prepared.iter().find(|(known, _)| known == corpus);
-            for sentence in own.into_iter().flat_map(|(_, sentences)| sentences) {
-                sentence.find(&entries, longest, |row, at| {
-                    if hits[row].len() < most && agree(&places[row], &sentence.place) {
-                        let hit = self.hit(&sentence.doc, &sentence.text, at);
-                        if hits[row].iter().all(|known| known.0 != hit.0) {
-                            hits[row].push(hit);
+            for batch in own.into_iter().flat_map(|(_, batches)| batches) {
+                let search = |sentence: &Sentence| {
+                    let wanted =
+                        |row: usize| hits[row].len() < most && agree(&places[row], &sentence.place);
+                    sentence.find(&entries, longest, wanted)
+                };
+                let found: Vec<_> = batch.par_iter().map(search).collect();
+                for (sentence, found) in batch.iter().zip(found) {
+                    let mut number = None;
+                    for (row, at) in found {
+                        if hits[row].len() < most {
+                            let number = *number
+                                .get_or_insert_with(|| self.show(&sentence.doc, &sentence.text));
+                            if hits[row].iter().all(|known| known.0 != number) {
+                                hits[row].push(Hit(number, at.start, at.end));
+                            }
                         }
                     }
-                });
+                }
             }
         }
         self.prepared = prepared;
@@ -103,6 +121,13 @@ struct Sentence {
 }
 
 impl Sentence {
+    fn batches(corpus: &Table) -> Result<Vec<Vec<Self>>> {
+        let batch = |start: usize| {
+            Self::all(&corpus.batch().slice(start, BATCH.min(corpus.rows() - start)).into())
+        };
+        (0..corpus.rows()).into_par_iter().step_by(BATCH).map(batch).collect()
+    }
+
     fn all(corpus: &Table) -> Result<Vec<Self>> {
         let rows = texts_or_empty(corpus, DOC.name)?.into_iter().zip(corpus.get(TEXT)?);
         let words = corpus.get(TOKENS)?.into_iter().zip(corpus.get(OFFSETS)?);
@@ -121,25 +146,27 @@ impl Sentence {
         Ok(sentences)
     }
 
-    /// Reports each listed row that whole tokens spell, with their code points in `text`.
+    /// Each wanted row that whole tokens spell, with their code points in `text`.
     fn find(
         &self,
         entries: &HashMap<&str, Entry>,
         longest: usize,
-        mut found: impl FnMut(usize, Range<usize>),
-    ) {
+        wanted: impl Fn(usize) -> bool,
+    ) -> Vec<(usize, Range<usize>)> {
+        let mut found = Vec::new();
         for (start, (first, from)) in self.tokens.iter().enumerate() {
             let runs = self.tokens[start..].iter();
             for (last, to) in runs.take_while(|(last, _)| last.end - first.start <= longest) {
                 let entry = entries.get(&self.spelled[first.start..last.end]);
-                for &row in entry.into_iter().flat_map(|entry| &entry.rows) {
-                    found(row, from.start..to.end);
-                }
+                let rows = entry.into_iter().flat_map(|entry| &entry.rows);
+                found
+                    .extend(rows.filter(|row| wanted(**row)).map(|&row| (row, from.start..to.end)));
                 if self.spelled[last.end..].starts_with(' ') && entry.is_none_or(|one| !one.goes_on)
                 {
                     break;
                 }
             }
         }
+        found
     }
 }
