@@ -32,7 +32,7 @@ const TEXT_NAMES: [&str; 17] = [
 /// Reviews that were scraped from a site often keep its HTML.
 const MARKUP: [&str; 5] = ["<br", "</", "&amp;", "&quot;", "&#"];
 /// How far down a header may lie, under a title and notes.
-const HEADER_ROWS: usize = 20;
+pub const HEADER_ROWS: usize = 20;
 const SAMPLE_ROWS: usize = 1000;
 const HINT: &str =
     "name or number the text's column with --text-column, or `text_column` in a pipeline";

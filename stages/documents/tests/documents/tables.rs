@@ -51,6 +51,7 @@ fn the_further_header_rows_of_a_survey_are_no_answers() {
         ["startDate", "QID1", "QID2_TEXT"].map(|id| format!(r#""{{""ImportId"":""{id}""}}""#));
     for (header, names) in [
         (format!("{questions}{}\n", ids.join(",")), ["Q2", "Tell us why."]),
+        (format!("sep=,\nOur survey\n{questions}{}\n", ids.join(",")), ["Q2", "3"]),
         (questions.to_owned(), ["3", "Tell us why."]),
         (
             "Start Date,Stars,Tell us why.\n,Response,Open-Ended Response\n".to_owned(),
