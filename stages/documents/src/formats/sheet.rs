@@ -59,9 +59,10 @@ impl Sheet {
 
     pub fn with_unknown_header(unit: &'static str, mut rows: Vec<Row>) -> Self {
         rows.retain(|row| row.filled() > 0);
-        let second_header = survey::take_second_header(&mut rows);
-        let header_rows = if second_header.is_some() { 1 } else { HEADER_ROWS };
-        let mut sheet = Self { rows, header_rows, second_header, unit };
+        if let Some(second) = survey::take_second_header(&mut rows) {
+            return Self { rows, header_rows: 1, second_header: Some(second), unit };
+        }
+        let mut sheet = Self { rows, header_rows: HEADER_ROWS, second_header: None, unit };
         sheet.rows.drain(..sheet.titles());
         sheet
     }
@@ -71,7 +72,6 @@ impl Sheet {
         let full = self.first_full_row();
         let is_short = |row: &Row| row.cells.iter().all(|cell| is_like_name(cell));
         match self.rows.get(full..).unwrap_or_default() {
-            _ if self.header_rows == 1 => 0,
             [row, ..] if is_like_header(row) => full,
             [row, next, ..] if is_short(row) && is_like_header(next) && names_text(next) => {
                 full + 1
@@ -124,7 +124,7 @@ impl Sheet {
         let (row, sample) = (&self.rows[full], &self.rows[..self.rows.len().min(SAMPLE_ROWS)]);
         let column = number.parse::<usize>().ok()?.checked_sub(1)?;
         let is_name = position(row, number).is_some_and(|named| prose_words(sample, named) > 0);
-        let has_header = self.header_rows == 1 || is_like_header(row) || names(row, column);
+        let has_header = self.header_rows == 1 || is_like_header(row) || names_column(row, column);
         (!is_name && column < row.cells.len()).then_some((has_header.then_some(full), column))
     }
 
@@ -183,7 +183,7 @@ impl Sheet {
                 let asks = is_question(header)
                     && header.filled() > 1
                     && 10 * sample.iter().filter(|row| is_question(row)).count() < sample.len();
-                let is_name = asks || names(header, column);
+                let is_name = asks || names_column(header, column);
                 Ok(((is_name || self.header_rows == 1).then_some(first), column))
             }
             _ => {
@@ -204,7 +204,7 @@ fn names_text(row: &Row) -> bool {
 }
 
 /// Whether a row's cell is its column's name. In `5,Great product` it is a short review.
-fn names(row: &Row, column: usize) -> bool {
+fn names_column(row: &Row, column: usize) -> bool {
     let is_number =
         |cell: &str| cell.contains(char::is_numeric) && !cell.contains(char::is_alphabetic);
     let (own, has_number) = (row.cell(column), row.cells.iter().any(|cell| is_number(cell)));

@@ -33,6 +33,9 @@ pub struct Sentences {
     prepared: Vec<(Table, Vec<Vec<Sentence>>)>,
 }
 
+/// Rows of a list, each with its code points in one sentence.
+type Found = Vec<(usize, Range<usize>)>;
+
 /// What a list says of a string.
 #[derive(Default)]
 struct Entry {
@@ -82,21 +85,26 @@ impl Sentences {
                 };
                 let found: Vec<_> = batch.par_iter().map(search).collect();
                 for (sentence, found) in batch.iter().zip(found) {
-                    let mut number = None;
-                    for (row, at) in found {
-                        if hits[row].len() < most {
-                            let number = *number
-                                .get_or_insert_with(|| self.show(&sentence.doc, &sentence.text));
-                            if hits[row].iter().all(|known| known.0 != number) {
-                                hits[row].push(Hit(number, at.start, at.end));
-                            }
-                        }
-                    }
+                    self.keep(sentence, found, &mut hits, most);
                 }
             }
         }
         self.prepared = prepared;
         Ok(hits)
+    }
+
+    /// Gives each row that has fewer than `most` hits its first occurrence in the sentence.
+    fn keep(&mut self, sentence: &Sentence, found: Found, hits: &mut [Vec<Hit>], most: usize) {
+        let mut number = None;
+        for (row, at) in found {
+            if hits[row].len() < most {
+                let number =
+                    *number.get_or_insert_with(|| self.show(&sentence.doc, &sentence.text));
+                if hits[row].iter().all(|known| known.0 != number) {
+                    hits[row].push(Hit(number, at.start, at.end));
+                }
+            }
+        }
     }
 }
 
@@ -152,7 +160,7 @@ impl Sentence {
         entries: &HashMap<&str, Entry>,
         longest: usize,
         wanted: impl Fn(usize) -> bool,
-    ) -> Vec<(usize, Range<usize>)> {
+    ) -> Found {
         let mut found = Vec::new();
         for (start, (first, from)) in self.tokens.iter().enumerate() {
             let runs = self.tokens[start..].iter();

@@ -61,11 +61,20 @@ fn without_list_mark(line: &str) -> &str {
     line.split_once(' ').filter(|(mark, _)| is_mark(mark)).map_or(line, |(_, item)| item)
 }
 
+/// A plain list's line, without its list mark and the separator that ends it.
+fn item(line: &str) -> &str {
+    without_list_mark(line.trim()).trim_end_matches([',', ';'])
+}
+
+fn within_quotes(item: &str) -> Option<&str> {
+    item.strip_prefix('"')?.strip_suffix('"')
+}
+
 /// `valve, rim` may be one phrase or two, but `1,2-diol` is one.
-fn may_be_several(line: &str) -> bool {
-    let parts = Vec::from_iter(line.trim().trim_end_matches([',', ';']).split([',', ';']));
+fn may_be_several(item: &str) -> bool {
+    let parts = Vec::from_iter(item.split([',', ';']));
     let is_word = |part: &&str| part.matches(char::is_alphabetic).count() > 1;
-    let is_quoted = line.trim().starts_with('"') && line.matches('"').count() == 2;
+    let is_quoted = within_quotes(item).is_some_and(|own| !own.contains('"'));
     !is_quoted && parts.len() > 1 && parts.iter().all(is_word)
 }
 
@@ -97,15 +106,12 @@ fn typed(file: &SourceFile) -> Result<Vec<String>> {
     }
     let mut filled = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
     if let Some((number, _)) = filled.clone().next()
-        && filled.all(|(_, line)| may_be_several(line))
+        && filled.all(|(_, line)| may_be_several(item(line)))
     {
         let hint = "give one phrase a line, and put quotes around one that holds a comma";
         return Err(file.error(number, "this line seems to list several phrases").hint(hint));
     }
-    let phrase = |line: &str| {
-        let line = without_list_mark(line.trim()).trim_end_matches([',', ';']);
-        let quoted = line.strip_prefix('"').and_then(|line| line.strip_suffix('"'));
-        quoted.map_or(line.to_owned(), |own| own.replace("\"\"", "\""))
-    };
-    Ok(text.lines().map(phrase).collect())
+    let phrase =
+        |item: &str| within_quotes(item).map_or(item.to_owned(), |own| own.replace("\"\"", "\""));
+    Ok(text.lines().map(item).map(phrase).collect())
 }
