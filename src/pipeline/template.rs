@@ -50,10 +50,7 @@ impl<'a> Scope<'a> {
             .ok_or_else(|| Fault::unknown("parameter or axis", name, known()))?
             .value;
         for step in steps {
-            let keys = || value.as_object().into_iter().flat_map(Map::keys);
-            value = value
-                .get(step)
-                .ok_or_else(|| Fault::unknown(&format!("key in `{name}` named"), step, keys()))?;
+            value = step_into(value, name, step)?;
         }
         self.budget
             .spend(weight(value))
@@ -209,6 +206,22 @@ fn open_until(mut sql: &str) -> Option<&'static str> {
     }
 }
 
+/// A key of a map, or an item of a list.
+fn step_into<'a>(value: &'a Value, name: &str, step: &str) -> Checked<&'a Value> {
+    let missing = |hint: String| Fault::new(format!("`{name}` has no `{step}`"), hint);
+    match value {
+        Value::Object(entries) => entries
+            .get(step)
+            .ok_or_else(|| Fault::unknown(&format!("key in `{name}` named"), step, entries.keys())),
+        Value::Array(items) => step
+            .parse()
+            .ok()
+            .and_then(|at: usize| items.get(at))
+            .ok_or_else(|| missing(format!("it is a list of {}, numbered from 0", items.len()))),
+        single => Err(missing(format!("{single} is neither a list nor a map"))),
+    }
+}
+
 /// The names that a template refers to, without their keys.
 pub fn names_in(template: &str) -> Checked<Vec<&str>> {
     let name = |piece| if let Piece::Name(name) = piece { name.split('.').next() } else { None };
@@ -274,6 +287,16 @@ mod tests {
         let filled = Scope::new(&parameters(), &[])
             .fill(&json!({"a": "${n}", "b": "${none}", "c": "x${n}$${n}"}));
         assert_eq!(filled.unwrap(), json!({"a": -2, "c": "x-2${n}"}));
+    }
+
+    #[test]
+    fn a_number_picks_an_item_of_a_list() {
+        let parameters = parameters();
+        let fill = |template| Scope::new(&parameters, &[]).fill(&json!(template));
+        assert_eq!(fill("${list.1}").unwrap(), json!(1));
+        for (template, hint) in [("${list.2}", "a list of 2"), ("${n.0}", "neither a list")] {
+            assert!(format!("{:?}", fill(template).unwrap_err()).contains(hint));
+        }
     }
 
     #[test]
