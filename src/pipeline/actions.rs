@@ -57,10 +57,11 @@ impl<'a> Catalogue<'a> {
         let signature = stage.signature().map_err(in_with)?;
         let mut parameters = stage.parameters()?;
         let pretrained = signature.pretrained.and_then(|name| parameters.get_mut(name));
-        let pretrained = pretrained.map(|name| text_of(&std::mem::replace(name, "".into())));
+        let pretrained = pretrained.map(|name| std::mem::replace(name, "".into()));
         if pretrained.is_some() {
             stage = (kind.configure)(parameters.clone()).map_err(in_with)?;
         }
+        let pretrained = pretrained.filter(|name| !name.is_null()).map(|name| text_of(&name));
         parameters.sort_all_objects();
         let query = sql_keys.first().and_then(|key| Query::parse(parameters[key].as_str()?).ok());
         Ok((Builtin { kind, stage: stage.into(), parameters, signature, query }, pretrained))

@@ -64,7 +64,8 @@ pub fn pretrained(name: &str, template: &Value, scope: &Scope, folder: &Path) ->
         Some(file) => Err(Fault::new(
             format!("`{}` has no `{file}`", path.display()),
             format!(
-                "a model's folder holds {}, as transformers' `save_pretrained` writes them",
+                "a model's folder holds {}, as transformers' `save_pretrained` writes them. \
+                 One that termflow trained goes under `inputs`",
                 MODEL_FILES.join(", ")
             ),
         )),

@@ -124,6 +124,27 @@ outputs:"#;
 }
 
 #[test]
+fn a_training_goes_on_from_another_stages_model() {
+    let sandbox = sandbox();
+    let again = r#"  again:
+    uses: train
+    inputs: {train: {from: corpus, where: "split = 'train'"}, encoder: model}
+    with: {seed: 2}
+outputs: {out/again: again, "#;
+    sandbox.edit("p.yaml", "outputs: {", again);
+    sandbox.run();
+    let weights = || fs::read(sandbox.path("out/again/trained.safetensors")).unwrap();
+    let before = weights();
+    sandbox.try_run(&["--set", "epochs=3"]).succeeded();
+    assert!(weights() != before, "the second training ignores the first");
+
+    sandbox.edit("p.yaml", "{seed: 2}", "{encoder: encoder}");
+    sandbox.try_run(&[]).failed(2, &["`encoder` is given under both `with` and `inputs`"]);
+    sandbox.edit("p.yaml", "{encoder: encoder, epochs", "{epochs");
+    sandbox.try_run(&[]).failed(2, &["`encoder` is missing"]);
+}
+
+#[test]
 fn a_worker_built_from_other_code_is_refused() {
     let mut sandbox = sandbox();
     sandbox.write("old", r#"echo '{"Ready": {"device": "cpu", "code": {"train": "other"}}}'"#);

@@ -55,6 +55,10 @@ impl Planner<'_> {
                 .under("inputs"));
         }
         let outputs = actions::connect(&builtin, inputs)?;
+        if let Some(port) = builtin.signature.pretrained {
+            let is_input = inputs.iter().any(|input| input.port == port);
+            check_one_model(port, pretrained.is_some(), is_input).under("with")?;
+        }
         if let Some((port, model)) = builtin.signature.pretrained.zip(pretrained) {
             let folder = site.file.document.folder();
             let source = locations::pretrained(&model, &stage.with[port], &scope, folder);
@@ -66,6 +70,20 @@ impl Planner<'_> {
             });
         }
         Ok((Action::Builtin(Box::new(builtin)), outputs))
+    }
+}
+
+fn check_one_model(port: &str, is_parameter: bool, is_input: bool) -> Checked<()> {
+    match (is_parameter, is_input) {
+        (true, true) => {
+            let message = format!("`{port}` is given under both `with` and `inputs`");
+            Err(Fault::new(message, "remove one of them").under(port))
+        }
+        (false, false) => Err(Fault::new(
+            format!("`{port}` is missing"),
+            "name a model under `with`, or read one from a stage under `inputs`",
+        )),
+        _ => Ok(()),
     }
 }
 

@@ -97,8 +97,8 @@ impl HeadKind {
     }
 
     /// An untrained head for this gold.
-    pub fn describe(self, gold: &[Vec<Mark>]) -> HeadDescription {
-        let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    pub fn describe(self, gold: &[Vec<Mark>], declared: &[String]) -> HeadDescription {
+        let mut counts = BTreeMap::from_iter(declared.iter().map(|label| (label.as_str(), 0)));
         gold.iter().flatten().for_each(|mark| *counts.entry(&mark.label).or_default() += 1);
         if self == Self::LinkLabel {
             counts.retain(|_, count| *count >= links::FEWEST_OF_A_LABEL);

@@ -41,6 +41,10 @@ pub(super) struct Trained {
 impl ModelFolder {
     pub fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(CONFIG);
+        if !path.is_file() {
+            return Err(Error::input(format!("the model's folder has no `{CONFIG}`"))
+                .hint("give the whole folder of a checkpoint, or of a model from `train`"));
+        }
         let config = Config::parse(&read(&path)?).map_err(|error| error.at(path.display()))?;
         let open = |name| WeightFile::open(&folder.join(name));
         let (pretrained, trained) = if folder.join(description::FILE).exists() {

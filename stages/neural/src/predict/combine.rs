@@ -11,8 +11,8 @@ use termflow_api::{
     suggest, table,
 };
 
-use super::{TAG_SCORES, TagScores};
-use crate::text::{Found, Tags};
+use super::{TAG_SCORES, TagScores, reach};
+use crate::text::Tags;
 
 /// Added to probabilities before their logarithm is taken, so that no single one decides.
 const WORD_FLOOR: f64 = 0.01;
@@ -36,6 +36,11 @@ pub struct Combine {
     /// `weight` times.
     #[serde(default)]
     cue: Option<Cue>,
+    /// Lets the spans of some labels grow: with `{ASP: 1.5}`, an aspect takes in the words beside it
+    /// that 1.5 more bias would make aspects too, also from spans of a label that is not listed.
+    /// Such spans become one where they touch. From 0 to 50.
+    #[serde(default)]
+    reach: BTreeMap<String, f64>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -68,20 +73,22 @@ fn evidence(table: &Table, names: &[String]) -> Result<Evidence> {
     Ok(evidence)
 }
 
+fn position(labels: &[String], parameter: &str, label: &String) -> Result<usize> {
+    labels.binary_search(label).map_err(|_| {
+        Error::parameter(parameter, format!("the models have no label `{label}`"))
+            .hint(suggest(label, labels))
+    })
+}
+
 impl Combine {
     /// What is added for each label throughout a sentence with these tag probabilities.
     fn shifts(&self, labels: &[String], tags: &[f64]) -> Result<Vec<f64>> {
-        let position = |parameter, label: &String| {
-            labels.binary_search(label).map_err(|_| {
-                Error::parameter(parameter, format!("the models have no label `{label}`"))
-                    .hint(suggest(label, labels))
-            })
-        };
+        let position = |parameter, label| position(labels, parameter, label);
         let mut shifts = vec![0.0; labels.len()];
         for (label, bias) in &self.bias {
             shifts[position("bias", label)?] += bias;
         }
-        if let Some(Cue { label, of, weight }) = &self.cue {
+        if let Some(Cue { label, of, weight }) = self.cue.as_ref().filter(|cue| cue.weight > 0.0) {
             let (cue, words) = (position("cue", label)?, tags.chunks(Tags { labels }.count()));
             let greatest = words.filter_map(|word| by_label(word).nth(cue)).fold(0.0, f64::max);
             shifts[position("cue", of)?] += weight * (greatest + CUE_FLOOR).ln();
@@ -114,6 +121,9 @@ impl Stage for Combine {
         }
         if self.cue.as_ref().is_some_and(|cue| !(0.0..=10.0).contains(&cue.weight)) {
             return Err(Error::parameter("cue", "a cue's `weight` must be from 0 to 10"));
+        }
+        if self.reach.values().any(|reach| !(0.0..=50.0).contains(reach)) {
+            return Err(Error::parameter("reach", "a reach must be from 0 to 50"));
         }
         let scored = || InputKind::Table(fields![TOKENS, TAG_SCORES]);
         let port =
@@ -154,18 +164,15 @@ impl Stage for Combine {
         let spans = |(row, words): (usize, &Vec<String>)| -> Result<Vec<Prediction>> {
             let readings = scores.iter().skip(row).step_by(sentences.len());
             let mut means = TagScores::mean(readings, words.len(), &names)?;
-            let (shifts, mut proposed) = (self.shifts(&labels, &means)?, Vec::new());
-            for (from, (word, own)) in words.iter().zip(means.chunks_mut(names.len())).enumerate() {
+            let shifts = self.shifts(&labels, &means)?;
+            for (word, own) in words.iter().zip(means.chunks_mut(names.len())) {
                 self.adjust(own, &shifts, evidence.get(&word.to_lowercase()));
-                let found = |(label, &share)| Found {
-                    from,
-                    to: from + 1,
-                    label,
-                    probability: share as f32,
-                };
-                proposed.extend(own.iter().enumerate().map(found));
             }
-            Ok(tags.decode(&proposed).iter().map(|one| one.span(&labels)).collect())
+            let reach =
+                |(label, reach): (_, &f64)| Ok((position(&labels, "reach", label)?, *reach));
+            let reaches: Vec<_> = self.reach.iter().map(reach).collect::<Result<_>>()?;
+            let chosen = reach::choose_tags(&Vec::from_iter(means.chunks(names.len())), &reaches);
+            Ok(tags.decode(&chosen).iter().map(|one| one.span(&labels)).collect())
         };
         let predicted = sentences.iter().enumerate().map(spans).collect::<Result<_>>()?;
         Ok(Outputs::new().with("corpus", table![PREDICTED => predicted]?))

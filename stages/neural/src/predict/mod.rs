@@ -2,6 +2,7 @@
 
 mod combine;
 mod layers;
+mod reach;
 mod spans;
 mod tag_scores;
 mod term_list;

@@ -31,7 +31,8 @@ fn read(port: &str, inputs: &Inputs, layers: &[Layer]) -> Result<Sentences> {
 pub fn labelled(port: &str, inputs: &Inputs, settings: &Train, heads: usize) -> Result<Sentences> {
     let text = read(port, inputs, &settings.layers(heads))?;
     for head in &settings.heads[..heads] {
-        if text.layer(head.layer()).iter().all(Vec::is_empty) {
+        let may_be_empty = port == "train" && !settings.declared_labels(*head).is_empty();
+        if !may_be_empty && text.layer(head.layer()).iter().all(Vec::is_empty) {
             let column = head.layer().field();
             return Err(Error::input(format!(
                 "no sentence of `{port}` has any `{}`",

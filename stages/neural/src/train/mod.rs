@@ -64,6 +64,12 @@ impl Stage for Train {
                 table(0),
                 "Sentences of another domain, to which the `tags` head adapts.",
             )
+            .optional_input(
+                "encoder",
+                InputKind::Folder,
+                "In place of the parameter: a checkpoint that a stage made, or a model from \
+                 `train`, whose encoder is trained further under new heads.",
+            )
             .output("model", OutputKind::Folder, "The model of the chosen epoch, for `predict`.")
             .output(
                 "history",
@@ -95,9 +101,9 @@ impl Train {
         }
         let labelled = examples::labelled("train", inputs, self, self.heads.len())?;
         let mut description = Description {
-            heads: Vec::from_iter(
-                self.heads.iter().map(|head| head.describe(labelled.layer(head.layer()))),
-            ),
+            heads: Vec::from_iter(self.heads.iter().map(|head| {
+                head.describe(labelled.layer(head.layer()), self.declared_labels(*head))
+            })),
             encoder_use: self.encoder_use,
             syntax_head: self.syntax_head,
             max_length: self.max_length_within(folder.config.max_length())?,

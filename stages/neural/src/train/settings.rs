@@ -16,11 +16,16 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub struct Train {
     /// A BERT, DistilBERT, RoBERTa, XLM-R or CamemBERT checkpoint: a name on huggingface.co, or a
-    /// folder with `config.json`, `model.safetensors` and `tokenizer.json`.
-    pub(super) encoder: String,
+    /// folder with `config.json`, `model.safetensors` and `tokenizer.json`. It is required unless
+    /// the input `encoder` is given.
+    pub(super) encoder: Option<String>,
     /// What the model learns. The heads' losses are added up, and `dev` scores the first.
     #[serde(default = "defaults::heads")]
     pub(super) heads: Vec<HeadKind>,
+    /// Labels that the `tags` head has even if no span of `train` does, as when another model made
+    /// those spans. With any, `train` may have no span at all.
+    #[serde(default)]
+    pub(super) tag_labels: Vec<String>,
     /// What becomes of the encoder.
     #[serde(default)]
     pub(super) encoder_use: EncoderUse,
@@ -110,6 +115,11 @@ mod defaults {
 }
 
 impl Train {
+    /// The labels that a head has whatever its gold.
+    pub(super) fn declared_labels(&self, head: HeadKind) -> &[String] {
+        if head == HeadKind::Tags { &self.tag_labels } else { &[] }
+    }
+
     /// The columns that the encoder reads beside the words.
     pub(super) fn context_layers(&self) -> Vec<Layer> {
         Vec::from_iter(self.syntax_head.then_some(Layer::Edges))
@@ -146,6 +156,8 @@ impl Train {
         require("heads", heads[0].layer() != Layer::Links, "led by a head that is not auxiliary")?;
         let pairs = heads.contains(&HeadKind::Pairs);
         require("heads", !pairs || heads.len() == 1, "`[pairs]` alone, or without `pairs`")?;
+        let tags = self.tag_labels.is_empty() || heads.contains(&HeadKind::Tags);
+        require("tag_labels", tags, "left out unless there is a `tags` head")?;
         let fine_tunes = self.encoder_use == EncoderUse::FineTune;
         let syntax = !self.syntax_head || (fine_tunes && !pairs);
         require("syntax_head", syntax, "off with `pairs`, and unless the encoder is fine-tuned")?;

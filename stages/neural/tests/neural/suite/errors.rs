@@ -32,6 +32,7 @@ fn bad_parameters_are_named_before_anything_runs() {
         ("predict", "threshold", json!(50)),
         ("tags.combine", "consistency", json!(2)),
         ("tags.combine", "bias", json!({"a": 1e9})),
+        ("tags.combine", "reach", json!({"a": -1})),
     ] {
         let stage = termflow_neural::stages().into_iter().find(|one| one.name == stage).unwrap();
         let signature = |settings| (stage.configure)(settings)?.signature();
@@ -58,6 +59,21 @@ fn unusable_training_data_is_refused() {
     assert_refused(Task::new().train(json!({"max_length": 65}), &good()), "at most 64 pieces");
     let diverged = Task::new().train(json!({"learning_rate": 1e30}), &good());
     assert_refused(diverged, "hint: lower `learning_rate`");
+}
+
+#[test]
+fn declared_labels_need_no_span_in_train() {
+    let unmarked = || corpus(vec![(words("the rotor"), Vec::new())]);
+    let (task, declared) = (Task::new(), json!({"tag_labels": ["b", "a"]}));
+    let trained = task.train(declared.clone(), &training_inputs(unmarked())).unwrap();
+    let description = fs::read(trained.folder("model").unwrap().join("tagger.json")).unwrap();
+    let description: Value = serde_json::from_slice(&description).unwrap();
+    assert_eq!(description["heads"][0]["labels"], json!(["a", "b"]));
+
+    let inputs = training_inputs(unmarked()).with("dev", unmarked());
+    assert_refused(Task::new().train(declared, &inputs), "no sentence of `dev` has any `spans`");
+    let crf = json!({"tag_labels": ["a"], "heads": ["crf"]});
+    assert_refused(Task::new().train(crf, &inputs), "unless there is a `tags` head");
 }
 
 #[test]

@@ -196,6 +196,10 @@ fn a_cue_and_a_words_other_occurrences_shift_its_tag() {
     assert_eq!(found(json!({}), &[]), [900.0, 600.0]);
     // Without a cue in its sentence, `box` has 0.6 x 0.02 against 0.4.
     assert_eq!(found(json!({"cue": {"label": "cue", "of": "a", "weight": 1}}), &[]), [900.0]);
+    let idle = json!({"cue": {"label": "absent", "of": "a", "weight": 0}});
+    assert_eq!(found(idle, &[]), [900.0, 600.0]);
+    // `loud` has no chance of being `a`, and `Fan` does not reach into the next sentence.
+    assert_eq!(found(json!({"reach": {"a": 50}}), &[]), [900.0, 600.0]);
     // `fan` has the mean (3 x 0.9 + 0.4) / 4 = 0.775, so 0.4 x 0.785 / 0.41 = 0.766 against 0.6.
     assert_eq!(found(json!({"consistency": 1}), &[0, 0, 0]), [900.0, 561.0, 600.0]);
 }
