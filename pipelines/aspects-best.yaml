@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../docs/pipeline.schema.json
 #
 # The best aspect extractor for a new domain, on the six transfers of Klein et al. (2022). Taggers
-# adapt to the target's unlabelled text, label it, and teach a second round.
+# learn from the source, label the target's unlabelled text, and go on to learn from those labels.
 
 params:
   # Or a local copy: --set benchmark=FOLDER_OR_ARCHIVE
@@ -12,10 +12,11 @@ params:
   splits: [1, 2, 3]
   sources: [laptops, device, restaurants]
   targets: [restaurants, laptops, device]
-  # `dev`: the target's dev set chooses three numbers a round. `none`: no label of the target is used.
+  # `dev`: the target's dev set chooses two numbers a round. `none`: they are fixed.
   target_labels: [dev, none]
-  encoder: FacebookAI/roberta-large
-  learning_rate: 2e-5
+  encoder: FacebookAI/roberta-base
+  learning_rate: 5e-5
+  # The seeds of each round. All students start from the first teacher.
   teachers: [1]
   students: [11]
   # Each task's share of a card: 0.2 runs five at once.
@@ -61,30 +62,36 @@ stages:
   first:
     include: parts/aspect-round.yaml
     matrix:
-      labels: &labels
-        - {name: dev, biases: [-1, 0, 1, 2, 3], consistencies: [0, 0.5], cues: [0, 2]}
-        - {name: none, biases: [0], consistencies: [0.5], cues: [0]}
+      labels:
+        - name: dev
+          file: best
+          first_biases: &biases [-1, -0.5, 0, 0.5, 1, 1.5, 2, 2.5, 3]
+          second_biases: *biases
+          cues: [0, 2]
+        # A teacher finds too few aspects in a new domain. Its students have learnt the bias.
+        - {name: none, file: no-labels, first_biases: [1], second_biases: [0], cues: [0]}
     if: "labels in (${target_labels})"
     inputs:
       labelled: {from: transfer, where: "split = 'train'"}
-      unlabelled: unlabelled
       target: &target [dev, *test, unlabelled]
-    with: &settings
+    with:
+      <<: &settings {learning_rate: "${learning_rate}", cues: "${labels.cues}", gpus: "${gpus}"}
       encoder: "${encoder}"
-      learning_rate: "${learning_rate}"
-      biases: "${labels.biases}"
-      consistencies: "${labels.consistencies}"
-      cues: "${labels.cues}"
-      gpus: "${gpus}"
       seeds: "${teachers}"
+      biases: "${labels.first_biases}"
 
   second:
     include: parts/aspect-round.yaml
-    matrix: {labels: *labels}
     inputs:
-      labelled: [{from: transfer, where: "split = 'train'"}, first.labels]
+      start: {from: first.model, at: {seed: "${teachers.0}"}}
+      labelled: first.labels
       target: *target
-    with: {<<: *settings, seeds: "${students}", epochs: 2}
+    with:
+      <<: *settings
+      seeds: "${students}"
+      biases: "${labels.second_biases}"
+      epochs: 1
+      tag_labels: [ASP, OP]
 
   rounds:
     uses: sql
@@ -99,9 +106,9 @@ stages:
 
   transfers:
     uses: sql
-    inputs: {scores: {from: rounds, where: "round = 2 and split = 'test'"}}
-    with:
-      query: select labels, source, target, avg(f1) as f1 from scores group by labels, source, target
+    inputs:
+      scores: {from: second.scores, gather: [source, target, partition], where: "split = 'test'"}
+    with: {query: "select source, target, avg(f1) as f1 from scores group by source, target"}
 
   means:
     uses: sql
@@ -109,8 +116,6 @@ stages:
     with: {query: "select labels, round, split, avg(f1) as f1 from scores group by labels, round, split"}
 
 outputs:
-  results/aspects-best.csv: {from: transfers, where: "labels = 'dev'", columns: [source, target, f1]}
-  results/aspects-no-labels.csv:
-    {from: transfers, where: "labels = 'none'", columns: [source, target, f1]}
+  results/aspects-${labels.file}.csv: transfers
   results/aspects-means.csv: means
   results/aspects-runs.csv: rounds

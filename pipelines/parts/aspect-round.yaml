@@ -3,30 +3,35 @@
 # One round of aspects-best.yaml: some taggers, their mean, and the labels that this gives.
 
 params:
-  encoder: FacebookAI/roberta-large
+  # Give this or the input `start`.
+  encoder: null
   seeds: [1]
-  epochs: 3
-  learning_rate: 2e-5
+  epochs: 2
+  learning_rate: 5e-5
+  # For a student: its teacher may have found no span of a label.
+  tag_labels: []
   # For `tags.combine`. Where there is a choice, the target's `dev` sentences make it.
-  biases: [0]
-  consistencies: [0.5]
+  biases: [1]
   cues: [0]
+  consistency: 1
+  reach: 1.5
   gpus: 1
 
 inputs:
   labelled:
-  # For the taggers to adapt to.
-  unlabelled: []
-  # The sentences to label. Their `split` is `dev`, `test` or `unlabelled`.
+  # A model to go on from.
+  start: []
+  # The sentences to label. Those whose `split` is `dev` or `test` have gold spans, and teach nothing.
   target:
 
 stages:
   model:
     uses: train
     matrix: {seed: "${seeds}"}
-    inputs: {train: labelled, unlabelled: unlabelled}
+    inputs: {train: labelled, encoder: start}
     with:
       encoder: "${encoder}"
+      tag_labels: "${tag_labels}"
       seed: "${seed}"
       epochs: "${epochs}"
       learning_rate: "${learning_rate}"
@@ -40,15 +45,16 @@ stages:
 
   combined:
     uses: tags.combine
-    matrix: {bias: "${biases}", consistency: "${consistencies}", cue: "${cues}"}
+    matrix: {bias: "${biases}", cue: "${cues}"}
     inputs:
       corpus: target
       scores: {from: tagged, gather: true}
-      evidence: {from: tagged, gather: true, where: "split = 'unlabelled'"}
+      evidence: {from: tagged, gather: true, where: &unlabelled "coalesce(split, '') not in ('dev', 'test')"}
     with:
       bias: {ASP: "${bias}"}
       consistency: "${consistency}"
       cue: {label: OP, of: ASP, weight: "${cue}"}
+      reach: {ASP: "${reach}"}
 
   tried:
     uses: score.spans
@@ -60,12 +66,20 @@ stages:
     inputs:
       corpus:
         from: combined
-        best: &best {over: [bias, consistency, cue], by: tried.f1}
-        where: "split <> 'unlabelled'"
+        best: &best {over: [bias, cue], by: tried.f1}
+        where: "split in ('dev', 'test')"
     with: {by: [split], labels: [ASP]}
 
   labels:
     uses: sql
     inputs:
-      sentences: {from: combined, best: *best, where: "split = 'unlabelled'"}
+      sentences: {from: combined, best: *best, where: *unlabelled}
     with: {query: "select tokens, predicted as spans from sentences"}
+
+  # The first bias and cue, for a target without the dev set that the three stages above need.
+  untuned:
+    uses: sql
+    inputs:
+      sentences: {from: combined, at: {bias: "${biases.0}", cue: "${cues.0}"}, where: *unlabelled}
+    with:
+      query: select doc, sentence, lang, domain, text, tokens, offsets, predicted as spans from sentences

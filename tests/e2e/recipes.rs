@@ -37,6 +37,26 @@ fn heart_failures_labels_reach_only_the_scores() {
 }
 
 #[test]
+fn the_manuals_rounds_need_no_label_of_the_target() {
+    let read = |path: &str| fs::read_to_string(repository().join(path)).unwrap();
+    let manual = read("docs/pivoting.md");
+    let (_, example) = manual.rsplit_once("```yaml\n").unwrap();
+    let example = example.trim_end().trim_end_matches('`');
+    // A random encoder can only learn the words by heart.
+    let teacher = "tiny, epochs: 60, learning_rate: 0.01";
+    let sandbox = Sandbox::new(&example.replace("FacebookAI/roberta-base", teacher));
+    sandbox.write("parts/aspect-round.yaml", read("pipelines/parts/aspect-round.yaml"));
+    copy_tiny_encoder(&sandbox, "tiny");
+    sandbox.write("train.txt", bio(&["rotor/B-ASP", "good/B-OP"]));
+    sandbox.write("reviews/a.txt", "rotor");
+    assert!(stages_run(&sandbox, &[]).contains("second.model"));
+    let taught =
+        r#"select span.label from (select unnest(spans) as span from "first.untuned") as t"#;
+    assert_eq!(sandbox.query(taught), ["ASP"]);
+    assert!(sandbox.read("results/sentences.jsonl").contains(r#""text":"rotor""#));
+}
+
+#[test]
 fn a_transfers_test_set_teaches_and_chooses_nothing() {
     let sandbox = shipped("aspects-best.yaml", "parts/aspect-round.yaml");
     let [train, dev, test, other] = [
@@ -69,4 +89,9 @@ fn a_transfers_test_set_teaches_and_chooses_nothing() {
         !ran.iter().any(|stage| stage.ends_with(".model") || stage.ends_with(".tried")),
         "{ran:?}"
     );
+
+    // One row alone leaves the other's file as it is.
+    let best = sandbox.read("results/aspects-best.csv");
+    stages_run(&sandbox, &[&settings[..], &["target_labels=none"]].concat());
+    assert_eq!(sandbox.read("results/aspects-best.csv"), best);
 }
