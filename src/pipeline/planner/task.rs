@@ -55,11 +55,9 @@ impl Planner<'_> {
                 .under("inputs"));
         }
         let outputs = actions::connect(&builtin, inputs)?;
-        if let Some(port) = builtin.signature.pretrained {
-            let is_input = inputs.iter().any(|input| input.port == port);
-            check_one_model(port, pretrained.is_some(), is_input).under("with")?;
-        }
-        if let Some((port, model)) = builtin.signature.pretrained.zip(pretrained) {
+        if let Some(port) = builtin.signature.pretrained
+            && let Some(model) = named_model(port, pretrained, inputs).under("with")?
+        {
             let folder = site.file.document.folder();
             let source = locations::pretrained(&model, &stage.with[port], &scope, folder);
             let part = self
@@ -73,17 +71,18 @@ impl Planner<'_> {
     }
 }
 
-fn check_one_model(port: &str, is_parameter: bool, is_input: bool) -> Checked<()> {
-    match (is_parameter, is_input) {
-        (true, true) => {
+/// A model comes by name or as an input. `None` if it is an input.
+fn named_model(port: &str, name: Option<String>, inputs: &[Input]) -> Checked<Option<String>> {
+    match (name, inputs.iter().any(|input| input.port == port)) {
+        (Some(_), true) => {
             let message = format!("`{port}` is given under both `with` and `inputs`");
             Err(Fault::new(message, "remove one of them").under(port))
         }
-        (false, false) => Err(Fault::new(
+        (None, false) => Err(Fault::new(
             format!("`{port}` is missing"),
             "name a model under `with`, or read one from a stage under `inputs`",
         )),
-        _ => Ok(()),
+        (name, _) => Ok(name),
     }
 }
 
