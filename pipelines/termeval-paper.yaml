@@ -159,7 +159,7 @@ stages:
     if: >-
       system in (${systems}) and ${system.lang} in (${languages})
       and test in ${system.grid.tests}
-      and (test = 'htfl' or training <> 'corp+equi+wind')
+      and (test = 'htfl' or ${training} <> ['corp+equi+wind'])
     inputs: {corpus: corpus}
     with:
       query: |

@@ -61,3 +61,10 @@ impl<T> At<T> for io::Result<T> {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// "a, b and 3 more"
+pub fn listed(names: &[String], most: usize) -> String {
+    let more = names.len().saturating_sub(most);
+    names[..names.len() - more].join(", ")
+        + &if more > 0 { format!(" and {more} more") } else { String::new() }
+}

@@ -17,7 +17,7 @@ use crate::{
 };
 
 const STATE: &str = "state";
-const RUNS: &str = "runs";
+const RUNS: &str = Project::RUNS;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {

@@ -12,6 +12,7 @@ mod pipeline;
 mod run;
 mod schedule;
 mod sources;
+mod urls;
 
 pub use cli::main;
 pub use termflow_api as api;

@@ -19,7 +19,7 @@ const ROOTS: &str = "roots";
 /// The named files that the store keeps for one of its users.
 pub struct Project<'a> {
     store: &'a Store,
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -45,6 +45,9 @@ impl Store {
 }
 
 impl Project<'_> {
+    /// The folder of its history. Clean-up removes old files there, but never the newest.
+    pub const RUNS: &'static str = "runs";
+
     /// Hold this around a read, a change and a write.
     pub fn lock(&self) -> Result<File> {
         lock(&self.folder.join("lock"))
@@ -89,11 +92,6 @@ impl Project<'_> {
 
     pub(crate) fn roots(&self) -> Result<Roots> {
         Ok(self.load(ROOTS)?.unwrap_or_default())
-    }
-
-    /// When one of its files was last written.
-    pub(crate) fn last_used(&self) -> Result<SystemTime> {
-        fs::metadata(&self.folder).and_then(|folder| folder.modified()).at(&self.folder)
     }
 }
 

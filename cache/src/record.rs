@@ -55,6 +55,11 @@ impl Store {
         self.write(&self.record_path(key), &seal(&body), durability)
     }
 
+    /// Gives a record another value, with the same links.
+    pub fn rewrite(&self, key: Digest, value: &impl Serialize) -> Result<()> {
+        self.links(key)?.map_or(Ok(()), |links| self.publish(key, value, &links, Durability::Lazy))
+    }
+
     /// The value under `key`, if its record is whole and its objects are all there or promised.
     pub fn get<T: DeserializeOwned>(&self, key: Digest) -> Result<Option<T>> {
         match self.get_here(key)? {

@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File, TryLockError},
     io::{self, Write},
+    os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
     sync::{
         Mutex, MutexGuard, PoisonError,
@@ -50,6 +51,7 @@ impl Store {
     /// Opens the store in `folder`, creating it if need be. `waiting` is called before blocking.
     pub fn open(folder: &Path, access: Access, waiting: impl FnOnce()) -> Result<Self> {
         let root = std::path::absolute(folder).at(folder)?.join(FORMAT);
+        restrict(&root)?;
         let path = root.join("lock");
         let file = open_lock(&path)?;
         let attempt =
@@ -128,6 +130,32 @@ impl Store {
         nfs::put_in_place(&draft, path)?;
         if durability == Durability::Synced { sync_parent(path) } else { Ok(()) }
     }
+}
+
+/// Makes the store's root, and keeps it to its owner, since it holds copies of whatever was read.
+/// The folder above it may say otherwise: those who can write there, and with setgid its group,
+/// share the store.
+fn restrict(root: &Path) -> Result<()> {
+    const STICKY: u32 = 0o1000;
+    const SETGID: u32 = 0o2000;
+    let folder = root.parent().unwrap_or(root);
+    if !root.is_dir() {
+        folder.parent().map_or(Ok(()), fs::create_dir_all).at(folder)?;
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(root).at(root)?;
+    }
+    let allowed = fs::metadata(folder).at(folder)?.mode();
+    let mode = match allowed {
+        // Such as /tmp.
+        _ if allowed & (STICKY | SETGID) == STICKY => 0o700,
+        _ if allowed & 0o002 != 0 => allowed & (SETGID | 0o777),
+        _ if allowed & (SETGID | 0o020) != 0 => allowed & (SETGID | 0o770),
+        _ => 0o700,
+    };
+    if fs::metadata(root).at(root)?.mode() & 0o7777 != mode {
+        // Only its owner can, and not on every file system.
+        let _ = fs::set_permissions(root, fs::Permissions::from_mode(mode));
+    }
+    Ok(())
 }
 
 impl Drop for Store {

@@ -11,7 +11,7 @@ use std::{
 use walkdir::WalkDir;
 
 use crate::{
-    Digest, Links, Result, Store,
+    Digest, Links, Project, Result, Store,
     error::{At, if_found},
     hash_file,
     store::remove_folder,
@@ -67,16 +67,20 @@ struct Kept {
 
 impl Store {
     /// The files of an area. One that another process removes meanwhile is left out.
-    fn files(&self, area: &str) -> Vec<Found> {
+    fn files(&self, area: impl AsRef<Path>) -> Vec<Found> {
         let found = |entry: walkdir::DirEntry| {
-            let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
+            let metadata = entry.metadata().ok().filter(walkdir::Metadata::is_file)?;
             Some(Found {
                 path: entry.into_path(),
                 size: metadata.len(),
                 modified: metadata.modified().ok()?,
             })
         };
-        WalkDir::new(self.root().join(area)).into_iter().flatten().filter_map(found).collect()
+        WalkDir::new(self.root().join(area.as_ref()))
+            .into_iter()
+            .flatten()
+            .filter_map(found)
+            .collect()
     }
 
     fn bytes(&self, area: &str) -> u64 {
@@ -135,14 +139,54 @@ impl Store {
             records.insert(key, (links, size));
         }
 
-        let mut kept = Kept { bytes: self.bytes("projects"), ..Kept::default() };
+        let mut kept = Kept::default();
+        let (mut older_runs, mut disposable) = (Vec::new(), Vec::new());
         for project in self.projects()? {
-            let roots = project.roots()?;
+            let (roots, all) = (project.roots()?, self.files(&project.folder));
+            let last_used =
+                all.iter().map(|file| file.modified).max().unwrap_or(SystemTime::UNIX_EPOCH);
+            let (mut runs, rest): (Vec<Found>, Vec<Found>) = all.into_iter().partition(|file| {
+                file.path.parent().is_some_and(|folder| folder.ends_with(Project::RUNS))
+            });
+            runs.sort_by_key(|run| (run.path.as_os_str().len(), run.path.clone()));
+            let bytes = rest.into_iter().chain(runs.pop()).map(|file| file.size).sum::<u64>();
+            let owner = Path::new(&roots.owner);
+            // A pipeline that lies in the store was written by a command, which nobody may repeat.
+            let is_generated = owner.starts_with(self.root().canonicalize().at(self.root())?);
             // A file may be missing because its disk is not mounted, so age must agree.
-            if Path::new(&roots.owner).exists() || !expired(project.last_used()?) {
+            if expired(last_used) && (is_generated || !owner.exists()) {
+                forget(&project, is_generated.then_some(owner));
+            } else if is_generated {
+                disposable.push((last_used, project, roots, bytes, runs));
+            } else {
                 kept.add(kept.closure(roots.keys.into_iter().collect(), &records));
+                kept.bytes += bytes;
+                older_runs.extend(runs);
             }
         }
+        disposable.sort_by_key(|(last_used, ..)| Reverse(*last_used));
+        for (_, project, roots, bytes, runs) in disposable {
+            let mut more = kept.closure(roots.keys.into_iter().collect(), &records);
+            more.bytes += bytes;
+            if too_big(kept.bytes + more.bytes) {
+                forget(&project, Some(roots.owner.as_ref()));
+            } else {
+                kept.add(more);
+                older_runs.extend(runs);
+            }
+        }
+        // Keeps the newest of some files, as far as the limits allow.
+        let thin_out = |mut files: Vec<Found>, kept: &mut Kept| {
+            files.sort_by_key(|file| Reverse(file.modified));
+            files.iter().try_for_each(|file| {
+                if expired(file.modified) || too_big(kept.bytes + file.size) {
+                    return fs::remove_file(&file.path).at(&file.path);
+                }
+                kept.bytes += file.size;
+                Ok(())
+            })
+        };
+        thin_out(older_runs, &mut kept)?;
 
         // Checkpoints are hours of work that no record speaks for yet.
         let checkpoints = self.files("work");
@@ -169,17 +213,26 @@ impl Store {
             !file.digest().is_some_and(|digest| kept.contains(&digest))
         };
         let records = files.into_iter().filter(|file| unkept(file, &kept.records));
-        let logs = self.files("logs").into_iter().filter(|file| unkept(file, &kept.records));
+        let (logs, of_results): (Vec<Found>, Vec<Found>) =
+            self.files("logs").into_iter().partition(|file| unkept(file, &kept.records));
         let objects = self.files("objects").into_iter().chain(self.files("promised"));
         let objects = objects.filter(|file| unkept(file, &kept.objects));
         for file in records.chain(logs).chain(objects) {
             fs::remove_file(&file.path).at(&file.path)?;
         }
+        thin_out(of_results, &mut kept)?;
         remove_folder(&self.root().join("tmp"));
 
         let kept_bytes = self.bytes("");
         Ok(Collected { freed_bytes: before.saturating_sub(kept_bytes), kept_bytes })
     }
+}
+
+/// Removes a project's history and, if the store holds that too, its pipeline.
+fn forget(project: &Project, pipeline: Option<&Path>) {
+    remove_folder(&project.folder);
+    // It may have gone already.
+    let _ = pipeline.map(fs::remove_file);
 }
 
 impl Kept {

@@ -12,7 +12,7 @@ pub use preview::Preview;
 use serde::{Deserialize, Serialize};
 pub use table::{StoredColumn, StoredTable, fingerprint_of};
 use termflow_cache::{Digest, Object};
-pub use tree::{Entry, Tree, Whereabouts};
+pub use tree::{Entry, Tree, Whereabouts, has_gone};
 
 use crate::error::{Diagnostic, Result};
 

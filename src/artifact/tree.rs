@@ -11,7 +11,7 @@ use termflow_api::SourceFile;
 use termflow_cache::{Digest, Object, Store, copy_hashed};
 use walkdir::WalkDir;
 
-use crate::error::{At, Diagnostic, Result};
+use crate::error::{At, Diagnostic, Error, Result};
 
 /// Named files: a single file, a folder, or a list of those.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -48,6 +48,12 @@ pub enum Whereabouts {
     Unpacked(Arc<str>),
     /// A user's file, which may have changed since it was hashed.
     Disk(PathBuf),
+}
+
+/// A result without the file would pass for the whole source's.
+pub fn has_gone(path: &Path) -> Error {
+    let error = Diagnostic::input("this file went away during the run").at(path.display());
+    error.hint("run again once the source is as it should be").into()
 }
 
 impl Tree {
@@ -125,7 +131,7 @@ impl Tree {
     pub fn copy_to(&self, store: &Store, folder: &Path) -> Result<Self> {
         let mut copied = Vec::new();
         for entry in &self.files {
-            copied.extend(entry.copy_to(store, &folder.join(&entry.name))?);
+            copied.push(entry.copy_to(store, &folder.join(&entry.name))?);
         }
         if copied.is_empty() {
             fs::create_dir_all(folder).at(folder)?;
@@ -138,12 +144,14 @@ impl Tree {
         let mut files = Vec::new();
         for entry in &self.files {
             let object = match &entry.whereabouts {
-                _ if entry.fault.is_some() => Some(store.put(&[])?),
-                Whereabouts::Disk(path) => store.import(path, entry.object)?,
-                _ => Some(entry.object),
+                _ if entry.fault.is_some() => store.put(&[])?,
+                Whereabouts::Disk(path) => {
+                    store.import(path, entry.object)?.ok_or_else(|| has_gone(path))?
+                }
+                _ => entry.object,
             };
             let whereabouts = Whereabouts::Store;
-            files.extend(object.map(|object| Entry { object, whereabouts, ..entry.clone() }));
+            files.push(Entry { object, whereabouts, ..entry.clone() });
         }
         Ok(self.with_files(files))
     }
@@ -192,17 +200,19 @@ impl Entry {
         }
     }
 
-    /// The content, with an entry for what was really read. `None` if the file has gone.
-    pub fn load(&self, store: &Store) -> Result<Option<(Entry, SourceFile)>> {
+    /// The content, with an entry for what was really read.
+    pub fn load(&self, store: &Store) -> Result<(Entry, SourceFile)> {
         let (object, bytes) = match &self.whereabouts {
             _ if self.fault.is_some() => (self.object, Vec::new()),
             Whereabouts::Disk(path) => match fs::read(path) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    return Err(has_gone(path));
+                }
                 bytes => bytes.map(|bytes| (Object::of(&bytes), bytes)).at(path)?,
             },
             _ => (self.object, store.read(self.object)?),
         };
-        Ok(Some((
+        Ok((
             Self { object, ..self.clone() },
             SourceFile {
                 name: self.name.clone(),
@@ -210,16 +220,18 @@ impl Entry {
                 bytes,
                 fault: self.fault.clone(),
             },
-        )))
+        ))
     }
 
     /// As [`Entry::load`], into a new file.
-    pub fn copy_to(&self, store: &Store, destination: &Path) -> Result<Option<Entry>> {
+    pub fn copy_to(&self, store: &Store, destination: &Path) -> Result<Entry> {
         self.refuse_fault()?;
         let object = match &self.whereabouts {
             Whereabouts::Disk(path) => {
                 let file = match File::open(path) {
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                        return Err(has_gone(path));
+                    }
                     file => file.at(path)?,
                 };
                 destination.parent().map_or(Ok(()), fs::create_dir_all).at(destination)?;
@@ -232,6 +244,6 @@ impl Entry {
         if self.executable {
             fs::set_permissions(destination, fs::Permissions::from_mode(0o755)).at(destination)?;
         }
-        Ok(Some(Self { object, ..self.clone() }))
+        Ok(Self { object, ..self.clone() })
     }
 }

@@ -117,6 +117,8 @@ pub enum Command {
     #[command(hide = true)]
     Worker,
     #[command(hide = true)]
+    Guard,
+    #[command(hide = true)]
     Job(job::Arguments),
 }
 
@@ -181,7 +183,7 @@ pub struct RunArguments {
     /// Run again whenever the pipeline or a local file that it reads changes
     #[arg(long)]
     pub watch: bool,
-    /// Print errors, but no progress, notes or results
+    /// Print errors and warnings, but no progress, notes or results
     #[arg(short, long)]
     pub quiet: bool,
 }

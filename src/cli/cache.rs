@@ -24,7 +24,7 @@ pub enum CacheCommand {
     Stats,
     /// Check every stored file, and remove what is damaged so that it is computed again
     Verify,
-    /// Remove old results. Those of each pipeline's latest run always stay
+    /// Remove old results, logs and history. The results of each pipeline's latest run always stay
     Gc {
         /// Remove the least recently used results until this fits, such as 20GB
         #[arg(long, value_name = "SIZE")]

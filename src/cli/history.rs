@@ -10,15 +10,17 @@ use termflow_cache::{Access, Store};
 
 use super::{
     arguments::{CacheArgument, PipelineArguments},
+    compared_rows::changes,
     output::{aligned, print},
     run::{options, tally},
 };
 use crate::{
     artifact::Preview,
-    error::{At, Diagnostic, Error, Result},
+    error::{At, Diagnostic, Error, Result, count},
     history::{Ending, History, RunLog, Status, TaskLog},
     pipeline::{Setting, text_of},
     run::{self, Mode, between_keys},
+    urls::has_hidden_part,
 };
 
 fn history<'a>(store: &'a Store, pipeline: Option<&Path>) -> Result<History<'a>> {
@@ -127,9 +129,27 @@ pub fn diff(cache: &CacheArgument, words: &[String]) -> Result<()> {
             b.parameters.get(name).map(text_of),
         );
     }
-    let [cells_a, cells_b] = [&a, &b].map(cells);
-    for name in cells_a.keys().chain(cells_b.keys()).collect::<IndexSet<_>>() {
-        compare("result", name, cells_a.get(name).cloned(), cells_b.get(name).cloned());
+    let ids = a.tasks.iter().chain(&b.tasks).filter_map(|task| task.id.split_once('['));
+    let axes = ids
+        .flat_map(|(_, axes)| axes.split(','))
+        .filter_map(|axis| Some(axis.split_once('=')?.0))
+        .collect();
+    for path in a.results.keys().chain(b.results.keys()).collect::<BTreeSet<_>>() {
+        match [&a, &b].map(|run| run.results.get(path)) {
+            [Some(old), Some(new)] => {
+                for (place, [old, new]) in changes([old, new], &axes) {
+                    compare("result", &format!("{path}: {place}"), old, new);
+                }
+            }
+            tables => {
+                let size = |table: Option<&Preview>| {
+                    table.map_or("not written, or too large to compare".to_owned(), |table| {
+                        count(table.rows.len(), "row")
+                    })
+                };
+                compare("result", path, Some(size(tables[0])), Some(size(tables[1])));
+            }
+        }
     }
 
     let [tasks_a, tasks_b] = [&a, &b]
@@ -152,40 +172,6 @@ pub fn diff(cache: &CacheArgument, words: &[String]) -> Result<()> {
     ))
 }
 
-/// The numbers in a run's small tables, each named by its file, the text in its row, and its column.
-fn cells(run: &RunLog) -> indexmap::IndexMap<String, String> {
-    let mut cells = indexmap::IndexMap::new();
-    for (path, table) in &run.results {
-        let is_number = |cell: &&String| cell.parse::<f64>().is_ok();
-        let label = |row: &Vec<String>| {
-            row.iter()
-                .filter(|cell| !cell.is_empty() && !is_number(cell))
-                .cloned()
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        let distinct =
-            table.rows.iter().map(label).collect::<BTreeSet<_>>().len() == table.rows.len();
-        for (number, row) in table.rows.iter().enumerate() {
-            let label =
-                if distinct { label(row) } else { format!("row {} {}", number + 1, label(row)) };
-            for (cell, column) in row.iter().zip(&table.columns).filter(|(cell, _)| is_number(cell))
-            {
-                cells.insert(
-                    [path, label.trim(), column]
-                        .iter()
-                        .filter(|part| !part.is_empty())
-                        .copied()
-                        .collect::<Vec<_>>()
-                        .join(": "),
-                    cell.clone(),
-                );
-            }
-        }
-    }
-    cells
-}
-
 pub fn accept(
     cache: &CacheArgument,
     pipeline: Option<&Path>,
@@ -196,6 +182,14 @@ pub fn accept(
     let history = history(&store, pipeline)?;
     let settings = match history.last_run()? {
         Some(last) if settings.is_empty() && !last.settings.is_empty() => {
+            if let Some(Setting { name, .. }) =
+                last.settings.iter().find(|setting| has_hidden_part(&setting.value))
+            {
+                return Err(Error::invalid(
+                    format!("the history does not hold the last run's value of `{name}`"),
+                    "give `accept` all of that run's --set",
+                ));
+            }
             let shown = last
                 .settings
                 .iter()

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod cache;
+mod compared_rows;
 mod extract;
 mod graph;
 mod history;
@@ -25,7 +26,7 @@ use termflow_api::StageType;
 use termflow_cache::Digest;
 
 use crate::{
-    error::{Error, Result, count},
+    error::{Diagnostic, Error, Result, count},
     run::say,
 };
 
@@ -90,6 +91,7 @@ fn dispatch(Arguments { cache, command }: Arguments) -> Result<ExitCode> {
         Command::Init { folder } => init::init(&folder),
         Command::Check(pipeline) => {
             let plan = pipeline.load()?;
+            crate::run::Destinations::of(&plan, plan.folder(), false)?;
             let tasks = plan.tasks.iter().filter(|task| !task.is_export()).count();
             print(format!(
                 "{} is valid: {}, {}",
@@ -117,6 +119,7 @@ fn dispatch(Arguments { cache, command }: Arguments) -> Result<ExitCode> {
             clap_complete::generate(shell, &mut Arguments::command(), "termflow", &mut script);
             print(String::from_utf8_lossy(&script))
         }
+        Command::Guard => Ok(crate::run::guard().map_err(Diagnostic::system)?),
         Command::Worker => Ok(termflow_neural::serve_on_flex()?),
     }
     .map(|()| ExitCode::SUCCESS)

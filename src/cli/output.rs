@@ -50,7 +50,7 @@ pub fn aligned(header: &[impl ToString], rows: Vec<Vec<String>>) -> String {
     let numeric: Vec<bool> = (0..header.len()).map(numeric).collect();
     let mut table = comfy_table::Table::new();
     table
-        .load_preset(comfy_table::presets::NOTHING)
+        .load_style(comfy_table::presets::NOTHING)
         .set_header(header.iter().map(|name| printable(&name.to_string())));
     table.add_rows(rows.iter().map(|row| row.iter().map(|cell| printable(cell))));
     for (column, numeric) in table.column_iter_mut().zip(numeric) {

@@ -95,7 +95,7 @@ pub fn sql(
     text: &str,
     rows: &RowArguments,
 ) -> Result<()> {
-    let (plan, query) = (arguments.load()?, Query::parse(text).map_err(Error::Invalid)?);
+    let (plan, query) = (arguments.load()?, Query::parse(&text.into()).map_err(Error::Invalid)?);
     let targets =
         query.tables().map(|name| Ok((name, target(&plan, name)?))).collect::<Result<Vec<_>>>()?;
     if let Some((name, _)) = targets.iter().find(|(_, target)| !target.is_table) {

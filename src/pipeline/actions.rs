@@ -10,9 +10,10 @@ use termflow_table::sql::Query;
 use super::{
     Builtin, Command, Input, Output, Part, Shape,
     fault::{Checked, Fault, Under, check_name, misplaced, reworded, typed},
+    limits::weight,
     shapes,
     spec::{OutputSpec, StageSpec, one_or_many},
-    template::{Scope, text_of},
+    template::{Binding, Scope, text_of},
 };
 use crate::error::Diagnostic;
 
@@ -63,7 +64,9 @@ impl<'a> Catalogue<'a> {
         }
         let pretrained = pretrained.filter(|name| !name.is_null()).map(|name| text_of(&name));
         parameters.sort_all_objects();
-        let query = sql_keys.first().and_then(|key| Query::parse(parameters[key].as_str()?).ok());
+        let query = sql_keys
+            .first()
+            .and_then(|key| Query::parse(&typed(parameters[key].clone()).ok()?).ok());
         Ok((Builtin { kind, stage: stage.into(), parameters, signature, query }, pretrained))
     }
 }
@@ -117,7 +120,9 @@ fn in_with(diagnostic: Diagnostic) -> Fault {
 pub fn connect(builtin: &Builtin, inputs: &mut [Input]) -> Checked<Vec<Output>> {
     let (name, signature) = (builtin.kind.name, &builtin.signature);
     for input in inputs.iter_mut() {
-        let kind = match signature.inputs.iter().find(|port| port.name == input.port) {
+        let port = signature.inputs.iter().find(|port| port.name == input.port);
+        input.if_present = port.map_or(&[], |port| port.if_present);
+        let kind = match port {
             Some(port) => Ok(port.kind.clone()),
             None if signature.any_tables.is_some() => Ok(queried(builtin, &input.shape)),
             None => Err(Fault::unknown(
@@ -206,12 +211,16 @@ pub fn command(
         scope.fill(&spec.outputs).and_then(typed).under("outputs")?;
     let declared = declared.unwrap_or_default();
     let with = scope.fill(&spec.with).and_then(map).under("with")?;
-    let environment = environment(scope.fill(&spec.env).under("env")?).under("env")?;
+    let Binding { value: env, made_of: hidden, .. } = scope.bind(&spec.env).under("env")?;
+    let environment = environment(env).under("env")?;
+    let secrets = scope.fill(&spec.secrets).and_then(secrets).under("secrets")?;
+    scope.budget.charge(script.len()).under("run")?;
 
     let mut values: BTreeMap<String, String> = BTreeMap::new();
     for (name, value) in
         scope.axes.iter().map(|axis| (&axis.name, &axis.binding.value)).chain(&with)
     {
+        scope.budget.charge(weight(value)).under("with")?;
         let mut value = value.clone();
         value.sort_all_objects();
         values.insert(name.clone(), if value.is_null() { String::new() } else { text_of(&value) });
@@ -221,11 +230,12 @@ pub fn command(
     let sections = (values.keys().map(|name| ("with", name)))
         .chain(inputs.iter().map(|input| ("inputs", &input.port)))
         .chain(declared.keys().map(|name| ("outputs", name)))
-        .chain(environment.keys().map(|name| ("env", name)));
+        .chain(environment.keys().map(|name| ("env", name)))
+        .chain(secrets.keys().map(|name| ("secrets", name)));
     for (section, name) in sections {
         check_name(name).under(section)?;
         if !names.insert(name) {
-            let hint = "inputs, outputs, `with` values, axes and `env` are all variables of the command: rename one";
+            let hint = "inputs, outputs, `with` values, axes, `env` and `secrets` are all variables of the command: rename one";
             return Err(Fault::new(format!("`{name}` has two meanings"), hint)
                 .under(name)
                 .under(section));
@@ -257,6 +267,8 @@ pub fn command(
             script: script.to_owned(),
             values,
             environment,
+            secrets,
+            hidden,
             version,
             outputs: declared.into_iter().collect(),
         },
@@ -298,6 +310,18 @@ fn environment(declared: Value) -> Checked<BTreeMap<String, Option<String>>> {
         }
     }
     Ok(environment)
+}
+
+/// Only names are taken: a value in the pipeline's file would be no secret.
+fn secrets(declared: Value) -> Checked<BTreeMap<String, Option<String>>> {
+    let names = one_or_many(declared);
+    if !names.iter().all(Value::is_string) {
+        return Err(Fault::new(
+            "`secrets` lists the names of variables",
+            "write `secrets: [API_TOKEN]`, and set it where you start termflow",
+        ));
+    }
+    environment(names.into())
 }
 
 fn check_each(inputs: &[Input], outputs: &IndexMap<String, OutputSpec>) -> Checked<()> {

@@ -5,15 +5,20 @@ use std::{
     sync::Arc,
 };
 
+use indexmap::IndexMap;
 use serde_json::{Map, Value};
 use termflow_api::{Cell, Table};
-use termflow_table::{ColumnType, sql::Predicate};
+use termflow_table::{
+    ColumnType,
+    sql::{Predicate, SqlText},
+};
 
 use super::{
-    fault::{Checked, Fault, Under, check_name},
+    fault::{Checked, Fault, Under, check_name, typed},
+    limits::Budget,
     template::{Binding, Parameters, Scope, text_of},
 };
-use crate::sources::public_name;
+use crate::urls::{hide_secrets, public_name};
 
 pub const MAX_TASKS: usize = 100_000;
 
@@ -26,6 +31,8 @@ pub struct AxisValue {
     /// The scalar that stands for the value in ids and columns.
     pub label: Value,
     pub label_text: String,
+    /// Equal for values that are joined.
+    pub key: String,
     pub binding: Binding,
 }
 
@@ -39,8 +46,30 @@ pub fn label_of(value: &Value) -> Value {
             entries.get("name").map_or_else(|| joined(&mut entries.values()), label_of)
         }
         // Ids and columns reach logs, the history and reports.
-        Value::String(text) if text.contains(['@', '?']) => public_name(text).into(),
+        Value::String(text) if text.contains(['@', '?']) => {
+            let is_url = text
+                .split_once("://")
+                .is_some_and(|(scheme, _)| scheme.chars().all(char::is_alphanumeric));
+            if is_url { public_name(text) } else { hide_secrets(text) }.into()
+        }
         scalar => scalar.clone(),
+    }
+}
+
+/// What values are compared by: their label, in which `1.0` is `1`.
+pub fn key_of(value: &Value) -> String {
+    match value {
+        Value::Array(items) => items.iter().map(key_of).collect::<Vec<_>>().join("+"),
+        Value::Object(entries) if let Some(name) = entries.get("name") => key_of(name),
+        Value::Object(entries) => entries.values().map(key_of).collect::<Vec<_>>().join("+"),
+        // Adding zero turns -0 into 0.
+        Value::Number(number)
+            if number.is_f64()
+                && let Some(number) = number.as_f64() =>
+        {
+            (number + 0.0).to_string()
+        }
+        other => text_of(&label_of(other)),
     }
 }
 
@@ -52,9 +81,9 @@ pub fn describe(axes: &[Axis]) -> String {
         .join(",")
 }
 
-/// The labels of those of `names` that `axes` has, in that order.
-pub fn labels(axes: &[Axis], names: &[String]) -> Vec<String> {
-    names.iter().filter_map(|name| find(axes, name)).map(|axis| axis.label_text.clone()).collect()
+/// The keys of those of `names` that `axes` has, in that order.
+pub fn keys(axes: &[Axis], names: &[String]) -> Vec<String> {
+    names.iter().filter_map(|name| find(axes, name)).map(|axis| axis.key.clone()).collect()
 }
 
 pub fn find<'a>(axes: &'a [Axis], name: &str) -> Option<&'a Axis> {
@@ -95,26 +124,31 @@ pub fn product(matrix: &Map<String, Value>, parameters: &Parameters) -> Checked<
 }
 
 fn values(name: &str, template: &Value, scope: &Scope) -> Checked<Vec<Axis>> {
-    let values = super::spec::one_or_many(scope.fill(template)?);
+    let Binding { value, made_of, .. } = scope.bind(template)?;
+    let values = super::spec::one_or_many(value);
     if values.is_empty() {
         return Err(Fault::new(
             "an axis needs a value",
             "list its values; to leave a stage out, use `if: false`",
         ));
     }
-    let mut seen = HashSet::new();
+    let (mut seen, mut spelt) = (HashSet::new(), HashSet::new());
     let axis = |(index, value): (usize, Value)| {
         let label = label_of(&value);
         let label_text = text_of(&label);
-        if !seen.insert(label_text.clone()) {
+        let key = key_of(&value);
+        if !seen.insert(key.clone()) || !spelt.insert(label_text.clone()) {
             return Err(Fault::new(
                 format!("the axis has `{label_text}` twice"),
                 "give each value a `name` of its own",
             ));
         }
-        let binding =
-            Binding { value, start: scope.start(template.get(index).unwrap_or(template)) };
-        Ok(Arc::new(AxisValue { name: name.to_owned(), label, label_text, binding }))
+        let binding = Binding {
+            value,
+            start: scope.start(template.get(index).unwrap_or(template)),
+            made_of: made_of.clone(),
+        };
+        Ok(Arc::new(AxisValue { name: name.to_owned(), label, label_text, key, binding }))
     };
     values.into_iter().enumerate().map(axis).collect()
 }
@@ -152,17 +186,27 @@ pub fn passing(
     parameters: &Parameters,
 ) -> Checked<Vec<bool>> {
     let mut passes = vec![true; combinations.len()];
-    let mut by_text: HashMap<String, Vec<usize>> = HashMap::new();
+    let mut by_text: IndexMap<SqlText, Vec<usize>> = IndexMap::new();
     for (index, axes) in combinations.iter().enumerate() {
         match Scope::new(parameters, axes).sql(condition)? {
             Value::Null => {}
             Value::Bool(answer) => passes[index] = answer,
-            other => by_text.entry(text_of(&other)).or_default().push(index),
+            other => by_text.entry(typed(other)?).or_default().push(index),
         }
     }
     for (text, indices) in by_text {
-        let constants: Vec<(&String, Value)> =
-            parameters.iter().map(|(name, bound)| (name, label_of(&bound.value))).collect();
+        let predicate = Predicate::parse(&text)?;
+        let constant = |(name, bound): (_, &Binding)| (name, label_of(&bound.value));
+        // The others only serve the hint to an unknown name.
+        let (read, unread): (Vec<_>, Vec<_>) =
+            parameters.iter().partition(|(name, _)| predicate.reads(name));
+        let constants: Vec<(&String, Value)> = read.into_iter().map(constant).collect();
+        Budget::new().charge(
+            constants
+                .iter()
+                .map(|(_, label)| label.as_str().map_or(8, str::len) * indices.len())
+                .sum(),
+        )?;
         let mut columns: HashMap<&str, Vec<&Value>> = HashMap::new();
         for axis in indices.iter().flat_map(|&index| combinations[index]) {
             columns.entry(&axis.name).or_default().push(&axis.label);
@@ -173,8 +217,13 @@ pub fn passing(
         let column = |(name, labels): (&str, Vec<&Value>)| {
             (name.to_owned(), label_array(&label_type(labels.iter().copied()), labels.into_iter()))
         };
-        let mask = Predicate::parse(&text)?
-            .mask(&Table::new(columns.into_iter().map(column))?, indices.len())?;
+        let table = Table::new(columns.into_iter().map(column))?;
+        let others = unread
+            .iter()
+            .filter(|(name, _)| !table.has(name))
+            .map(|(name, _)| Arc::new(ColumnType::Text.field(name)));
+        predicate.check(&table.fields().iter().cloned().chain(others).collect())?;
+        let mask = predicate.mask(&table, indices.len())?;
         for (index, answer) in indices.into_iter().zip(mask.values()) {
             passes[index] = answer;
         }

@@ -1,7 +1,6 @@
 //! A pipeline's YAML text: parsing it within limits, and finding the line of a mistake.
 
 use std::{
-    cell::Cell,
     fmt,
     fs::File,
     io::Read,
@@ -14,34 +13,12 @@ use termflow_api::decode_text;
 
 use super::{
     fault::{Fault, typed},
+    limits::{Budget, MAX_BRACKET_DEPTH, checkpoints, has_deep_brackets},
     spec::PipelineSpec,
 };
 use crate::error::{Diagnostic, Result};
 
 const MAX_FILE_BYTES: usize = 8 << 20;
-/// The scanner takes time in the square of this depth, before it applies its own limit.
-const MAX_BRACKET_DEPTH: usize = 1000;
-
-/// What is left of the 64 MiB that values may take once aliases or `${...}` are expanded.
-pub struct Budget(Cell<usize>);
-
-impl Budget {
-    pub const VALUE_BYTES: usize = size_of::<Value>();
-
-    pub fn new() -> Self {
-        Self(Cell::new(64 << 20))
-    }
-
-    pub fn spend(&self, bytes: usize) -> Result<(), &'static str> {
-        let left = self
-            .0
-            .get()
-            .checked_sub(bytes)
-            .ok_or("this expands to more than the limit of 64 MiB")?;
-        self.0.set(left);
-        Ok(())
-    }
-}
 
 pub struct Document {
     pub path: PathBuf,
@@ -101,18 +78,20 @@ impl Document {
 }
 
 pub fn parse(text: &str, shown: &str) -> Result<Value, Diagnostic> {
-    let depth = |depth: usize, byte| match byte {
-        b'[' | b'{' => (depth < MAX_BRACKET_DEPTH).then_some(depth + 1),
-        b']' | b'}' => Some(depth.saturating_sub(1)),
-        _ => Some(depth),
-    };
-    if text.bytes().try_fold(0, depth).is_none() {
+    if has_deep_brackets(text) {
         return Err(Diagnostic::input(format!(
             "brackets are nested beyond the limit of {MAX_BRACKET_DEPTH}"
         ))
         .at(shown));
     }
-    Build(&Budget::new()).deserialize(serde_yaml::Deserializer::from_str(text)).map_err(|error| {
+    let build =
+        |budget: &Budget, text| Build(budget).deserialize(serde_yaml::Deserializer::from_str(text));
+    // A mistake well before the end of a part is not the cut's doing. The scanner looks 1,024 ahead.
+    let early = checkpoints(text).find_map(|end| {
+        let error = Budget::on_loan(|budget| build(budget, &text[..end])).err()?;
+        error.location().is_none_or(|place| place.index() + 4096 < end).then_some(error)
+    });
+    early.map_or_else(|| build(&Budget::new(), text), Err).map_err(|error| {
         let line = error.location().map_or(1, |location| location.line());
         let source = text.lines().nth(line - 1).unwrap_or_default();
         let message = error.to_string();

@@ -14,6 +14,8 @@ pub struct Input {
     pub shape: Shape,
     /// What a built-in stage declares; `None` takes everything.
     pub kind: Option<InputKind>,
+    /// Further columns that the stage takes where the table has them.
+    pub if_present: &'static [&'static str],
     /// The task runs on chunks of this input's documents.
     pub per_document: bool,
 }
@@ -25,6 +27,8 @@ pub struct Part {
     pub choice: Option<Arc<Choice>>,
     /// The gathered axes, as the columns that they become.
     pub folded: Vec<(String, ColumnType)>,
+    /// Each member stands for one row, which holds nothing but its axes.
+    pub axes_only: bool,
     /// Instead of members: the parts of an included file's input, whose union this one narrows.
     pub passed: Vec<Part>,
     pub filter: Option<Arc<Predicate>>,
@@ -73,7 +77,14 @@ pub struct Candidate {
 
 impl Input {
     pub fn new(port: &str, parts: Vec<Part>, shape: Shape) -> Self {
-        Self { port: port.to_owned(), parts, shape, kind: None, per_document: false }
+        Self {
+            port: port.to_owned(),
+            parts,
+            shape,
+            kind: None,
+            if_present: &[],
+            per_document: false,
+        }
     }
 }
 

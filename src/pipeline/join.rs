@@ -7,10 +7,9 @@ use serde_json::{Map, Value};
 
 use super::{
     Axis, Member, Origin, Task, TaskIndex,
-    axes::{self, check_task_count, label_of, labels},
+    axes::{self, check_task_count, key_of, keys},
     fault::{Checked, Fault, Under},
     links::Upstream,
-    template::text_of,
 };
 
 /// A planned stage, as one file's input names it.
@@ -41,7 +40,7 @@ pub struct Joiner {
     indexes: HashMap<(TaskIndex, Vec<String>, Vec<String>), Index>,
 }
 
-/// By the labels of the shared axes: each group, with the further axes that it brings.
+/// By the keys of the shared axes: each group, with the further axes that it brings.
 type Index = HashMap<Vec<String>, Vec<(Vec<Axis>, Group)>>;
 
 impl Joiner {
@@ -67,7 +66,7 @@ impl Joiner {
         let mut joined = Vec::new();
         for combination in combinations {
             let matches =
-                index.get(&labels(&combination.axes, &shared)).map_or(&[][..], Vec::as_slice);
+                index.get(&keys(&combination.axes, &shared)).map_or(&[][..], Vec::as_slice);
             check_task_count(joined.len() + matches.len())?;
             // `repeat_n` moves the last copy, so a stage with many inputs is not cloned for each.
             for (mut extended, (axes, group)) in
@@ -84,7 +83,7 @@ impl Joiner {
     /// The tasks of `stage` that have these values.
     pub fn agreeing(&mut self, stage: &Stage, axes: &[Axis]) -> &[TaskIndex] {
         let names: Vec<String> = axes.iter().map(|axis| axis.name.clone()).collect();
-        let values = labels(axes, &names);
+        let values = keys(axes, &names);
         let groups = self.index(stage, names.clone(), names).get(&values);
         groups.and_then(|groups| groups.first()).map_or(&[], |(_, group)| group)
     }
@@ -94,7 +93,7 @@ impl Joiner {
         entry.or_insert_with_key(|(_, kept, shared)| {
             let mut groups: IndexMap<Vec<String>, Vec<TaskIndex>> = IndexMap::new();
             for task in stage.range.clone() {
-                groups.entry(labels(&stage.tasks[task].axes, kept)).or_default().push(task);
+                groups.entry(keys(&stage.tasks[task].axes, kept)).or_default().push(task);
             }
             let mut index = Index::new();
             for group in groups.into_values() {
@@ -102,7 +101,7 @@ impl Joiner {
                 let is_new =
                     |axis: &&Axis| kept.contains(&axis.name) && !shared.contains(&axis.name);
                 let brought = axes.iter().filter(is_new).cloned().collect();
-                index.entry(labels(axes, shared)).or_default().push((brought, group.into()));
+                index.entry(keys(axes, shared)).or_default().push((brought, group.into()));
             }
             index
         })
@@ -134,9 +133,9 @@ impl Stage<'_> {
     ) -> Checked<Vec<TaskIndex>> {
         let mut tasks = group.to_vec();
         for name in picked {
-            let wanted = text_of(&label_of(at.get(name).unwrap_or(&Value::Null)));
+            let wanted = key_of(at.get(name).unwrap_or(&Value::Null));
             let label = |task: &TaskIndex| {
-                labels(&self.tasks[*task].axes, std::slice::from_ref(name)).concat()
+                keys(&self.tasks[*task].axes, std::slice::from_ref(name)).concat()
             };
             if !tasks.iter().any(|task| label(task) == wanted) {
                 let values: IndexSet<String> = tasks.iter().map(label).collect();

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     fault::{Checked, Fault, Under, check_name, typed},
+    limits::weight,
     spec::{BestSpec, one_or_many},
     template::Scope,
 };
@@ -130,7 +131,11 @@ pub fn port_links(port: &str, template: &Value, scope: &Scope) -> Checked<Vec<Li
 
 /// A map or a list as it is written, or the one that a `${name}` stands for.
 fn whole(template: &Value, scope: &Scope) -> Checked<Value> {
-    if template.is_string() { scope.fill(template) } else { Ok(template.clone()) }
+    if template.is_string() {
+        scope.fill(template)
+    } else {
+        scope.budget.charge(weight(template)).map(|()| template.clone())
+    }
 }
 
 fn target(template: &Value, scope: &Scope) -> Checked<Target> {

@@ -7,11 +7,12 @@ use serde_json::{Map, Value};
 use termflow_api::suggest;
 
 use super::{
-    axes::label_of,
+    axes::key_of,
     document,
     fault::{Checked, Fault, Under, check_name},
+    limits::{Budget, check_depth, weight},
     spec::{PipelineSpec, one_or_many},
-    template::{Binding, Parameters, Scope, text_of},
+    template::{Binding, Names, Parameters, Scope},
 };
 use crate::error::{Error, Result};
 
@@ -48,7 +49,10 @@ pub fn parse_settings(
         // One item for a list is a list of one.
         let is_item = default.is_array() && !(parsed.is_array() || parsed.is_null());
         let parsed = if is_item { Value::Array(vec![parsed]) } else { parsed };
-        Ok((name.clone(), Binding { value: parsed, start: Some(Path::new("").into()) }))
+        Ok((
+            name.clone(),
+            Binding { value: parsed, start: Some(Path::new("").into()), made_of: Names::new() },
+        ))
     };
     settings.iter().map(parse).collect()
 }
@@ -63,9 +67,7 @@ pub fn bind(spec: &PipelineSpec, given: HashMap<String, Binding>) -> Checked<Par
 
 /// Values are compared as an axis would name them, so `[corp, equi]` is `corp+equi`.
 fn check_choice(name: &str, choices: &Value, parameters: &Parameters) -> Checked<()> {
-    let names = |value: Value| -> Vec<String> {
-        one_or_many(value).iter().map(|item| text_of(&label_of(item))).collect()
-    };
+    let names = |value: Value| -> Vec<String> { one_or_many(value).iter().map(key_of).collect() };
     let choices = names(Scope::new(parameters, &[]).fill(choices)?);
     let unknown = || Fault::unknown("parameter", name, parameters.keys());
     let value = &parameters.get(name).ok_or_else(unknown)?.value;
@@ -82,16 +84,16 @@ fn fill_in(
     declared: &Map<String, Value>,
     mut given: HashMap<String, Binding>,
 ) -> Checked<Parameters> {
-    let mut parameters = Parameters::new();
+    let (mut parameters, budget) = (Parameters::new(), Budget::new());
     for (name, default) in declared {
         check_name(name)?;
-        let scope = Scope::new(&parameters, &[]);
-        let binding = match given.remove(name) {
-            Some(binding) => binding,
-            None => {
-                Binding { value: scope.fill(default).under(name)?, start: scope.start(default) }
-            }
-        };
+        let bound = || Scope::new(&parameters, &[]).bind(default);
+        let mut binding = given.remove(name).map_or_else(bound, Ok).under(name)?;
+        budget
+            .charge(weight(&binding.value))
+            .and_then(|()| check_depth(&binding.value))
+            .under(name)?;
+        binding.made_of.insert(name.clone());
         parameters.insert(name.clone(), binding);
     }
     Ok(parameters)

@@ -1,7 +1,7 @@
 //! A checked pipeline: tasks with nothing left to substitute, each after those it reads from.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
@@ -31,6 +31,11 @@ pub struct Plan {
     /// By the name of the including stage. `None` where an `if` leaves the file unread.
     pub(super) includes: IndexMap<String, Option<Included>>,
     pub parameters: Map<String, Value>,
+    /// Those whose value reaches a command's `env`, or is made of one that does.
+    pub hidden: BTreeSet<String>,
+    /// For each path of `outputs` that names axes: the path with only its parameters filled in, and
+    /// the files that it stands for.
+    pub export_families: BTreeMap<String, BTreeSet<PathBuf>>,
     /// Each with the keys that lead to its first mention.
     pub sources: IndexMap<Source, Vec<String>>,
     /// The stages' tasks, then the exports.
@@ -80,6 +85,10 @@ pub struct Command {
     pub values: BTreeMap<String, String>,
     /// Its `env`. A variable that is passed on may be unset.
     pub environment: BTreeMap<String, Option<String>>,
+    /// As `environment`, for its `secrets`.
+    pub secrets: BTreeMap<String, Option<String>>,
+    /// The parameters that went into its `env`.
+    pub hidden: BTreeSet<String>,
     pub version: Option<String>,
     pub outputs: BTreeMap<String, OutputSpec>,
 }
@@ -112,6 +121,16 @@ impl Task {
     /// The name of its stage.
     pub fn stage(&self) -> &str {
         self.id.split('[').next().unwrap_or_default()
+    }
+
+    /// The values of a command's `env` and `secrets`.
+    pub fn hidden_values(&self) -> impl Iterator<Item = &String> {
+        let command =
+            if let Action::Command(command) = &self.action { Some(command) } else { None };
+        command
+            .into_iter()
+            .flat_map(|command| command.environment.values().chain(command.secrets.values()))
+            .flatten()
     }
 
     pub fn is_export(&self) -> bool {

@@ -4,7 +4,10 @@ use std::{collections::HashMap, sync::Arc};
 
 use indexmap::IndexMap;
 use termflow_api::{Field, Fields, InputKind, Table, suggest};
-use termflow_table::{ColumnType, sql::Predicate};
+use termflow_table::{
+    ColumnType,
+    sql::{Predicate, SqlText},
+};
 
 use super::{
     Origin, Part, Shape, Task,
@@ -14,7 +17,7 @@ use crate::error::Diagnostic;
 
 /// Predicates that were checked against some columns: a grid repeats the same few.
 #[derive(Default)]
-pub struct Predicates(HashMap<(String, Option<Fields>), Arc<Predicate>>);
+pub struct Predicates(HashMap<(SqlText, Option<Fields>), Arc<Predicate>>);
 
 /// The shape of a part's members, with their gathered axes.
 pub fn gathered(part: &Part, tasks: &[Task]) -> Checked<Shape> {
@@ -37,7 +40,7 @@ pub fn gathered(part: &Part, tasks: &[Task]) -> Checked<Shape> {
 pub fn narrow(
     part: &mut Part,
     shape: Shape,
-    condition: Option<String>,
+    condition: Option<SqlText>,
     columns: Vec<String>,
     predicates: &mut Predicates,
 ) -> Checked<Shape> {
@@ -94,7 +97,8 @@ pub fn union_fields<'a>(
     values_known: bool,
 ) -> Result<Fields, Diagnostic> {
     let mut all: IndexMap<&String, ColumnType> = IndexMap::new();
-    for field in tables.into_iter().flatten() {
+    let tables: Vec<&Fields> = tables.into_iter().collect();
+    for field in tables.iter().copied().flatten() {
         let kind = ColumnType::of(field.data_type())?;
         let known = all.entry(field.name()).or_insert_with(|| kind.clone());
         *known = common(known, &kind, values_known).ok_or_else(|| {
@@ -106,6 +110,17 @@ pub fn union_fields<'a>(
             Diagnostic::input(message)
                 .hint("make the types agree, for instance with `cast` in a `sql` stage")
         })?;
+    }
+    let mut spellings = HashMap::new();
+    for name in all.keys() {
+        // Each would be null in the other's rows, unless one table has both.
+        if let Some(other) = spellings.insert(name.to_lowercase(), name)
+            && !tables.iter().any(|table| table.find(name).is_some() && table.find(other).is_some())
+        {
+            let message = format!("one table has the column `{other}`, and another has `{name}`");
+            return Err(Diagnostic::input(message)
+                .hint("spell them alike, for instance with `as` in a `sql` stage"));
+        }
     }
     Ok(all.iter().map(|(name, kind)| kind.field(name)).collect())
 }

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
+use termflow_table::sql::SqlText;
 
 use super::fault::{Checked, Fault, misplaced};
 
@@ -78,6 +79,10 @@ pub struct StageSpec {
     /// The variables that a command sees: a list of names to pass on, or a map of values.
     #[serde(default)]
     pub env: Value,
+    /// Variables of yours that a command sees, and whose values are in no key, record, history or log.
+    #[serde(default)]
+    #[schemars(with = "Texts")]
+    pub secrets: Value,
     /// A command whose output, such as a tool's version, becomes part of the key.
     pub version: Option<String>,
     #[serde(default)]
@@ -87,8 +92,9 @@ pub struct StageSpec {
 
 impl StageSpec {
     /// Each key that only a command takes, with whether it is given.
-    pub(super) fn command_keys(&self) -> [(&str, bool); 3] {
+    pub(super) fn command_keys(&self) -> [(&str, bool); 4] {
         [
+            ("secrets", !self.secrets.is_null()),
             ("outputs", !self.outputs.is_null()),
             ("env", !self.env.is_null()),
             ("version", self.version.is_some()),
@@ -141,7 +147,8 @@ pub struct InputSpec {
     pub glob: Vec<String>,
     /// A SQL condition. The task depends only on the rows that pass.
     #[serde(rename = "where")]
-    pub condition: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub condition: Option<SqlText>,
     /// The columns to keep.
     #[serde(default, deserialize_with = "texts")]
     #[schemars(with = "Texts")]
@@ -209,7 +216,8 @@ pub struct BestSpec {
     pub by: String,
     /// A SQL condition on the rows of the scores.
     #[serde(rename = "where")]
-    pub condition: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub condition: Option<SqlText>,
     /// Axes whose values share one choice, made on their mean.
     #[serde(default, deserialize_with = "texts")]
     #[schemars(with = "Texts")]

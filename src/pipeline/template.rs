@@ -1,14 +1,15 @@
 //! `${name}`: parameters and axes in a pipeline's values.
 
-use std::{borrow::Cow, path::Path, sync::Arc};
+use std::{borrow::Cow, cell::RefCell, collections::BTreeSet, path::Path, sync::Arc};
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
+use termflow_table::sql::{self, SqlText};
 
 use super::{
     Axis,
-    document::Budget,
     fault::{Checked, Fault, Under},
+    limits::{Budget, weight},
 };
 
 #[derive(Debug, Clone)]
@@ -16,14 +17,20 @@ pub struct Binding {
     pub value: Value,
     /// Where paths in it start, if it came from outside the file: from `--set`, or an includer.
     pub start: Option<Arc<Path>>,
+    /// The parameters that went into it. If it reaches an `env`, they are kept out of the history.
+    pub made_of: Names,
 }
+
+pub type Names = BTreeSet<String>;
 
 pub type Parameters = IndexMap<String, Binding>;
 
 pub struct Scope<'a> {
     pub parameters: &'a Parameters,
     pub axes: &'a [Axis],
-    budget: Budget,
+    pub budget: Budget,
+    /// What went into the values that were looked up.
+    read: RefCell<Names>,
 }
 
 enum Piece<'a> {
@@ -33,7 +40,14 @@ enum Piece<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(parameters: &'a Parameters, axes: &'a [Axis]) -> Self {
-        Self { parameters, axes, budget: Budget::new() }
+        Self { parameters, axes, budget: Budget::new(), read: RefCell::default() }
+    }
+
+    /// As [`Scope::fill`], with where the value's paths start and what went into it.
+    pub fn bind(&self, template: &Value) -> Checked<Binding> {
+        self.read.take();
+        let value = self.fill(template)?;
+        Ok(Binding { value, start: self.start(template), made_of: self.read.take() })
     }
 
     fn binding(&self, name: &str) -> Option<&'a Binding> {
@@ -45,16 +59,15 @@ impl<'a> Scope<'a> {
         let mut steps = reference.split('.');
         let name = steps.next().unwrap_or_default();
         let known = || self.axes.iter().map(|axis| &axis.name).chain(self.parameters.keys());
-        let mut value = &self
-            .binding(name)
-            .ok_or_else(|| Fault::unknown("parameter or axis", name, known()))?
-            .value;
+        let binding =
+            self.binding(name).ok_or_else(|| Fault::unknown("parameter or axis", name, known()))?;
+        self.budget.charge(binding.made_of.len() * Budget::VALUE_BYTES)?;
+        self.read.borrow_mut().extend(binding.made_of.iter().cloned());
+        let mut value = &binding.value;
         for step in steps {
             value = step_into(value, name, step)?;
         }
-        self.budget
-            .spend(weight(value))
-            .map_err(|message| Fault::new(message, "use fewer or smaller parameters"))?;
+        self.budget.charge(weight(value))?;
         Ok(value)
     }
 
@@ -76,6 +89,7 @@ impl<'a> Scope<'a> {
 
     /// As [`Scope::fill`], for a map in which `sql_keys` hold SQL. `a.b` is a key of a key.
     pub fn fill_with_sql(&self, template: &Value, sql_keys: &[&str]) -> Checked<Value> {
+        self.budget.charge(Budget::VALUE_BYTES + template.as_str().map_or(0, str::len))?;
         match template {
             Value::String(text) => match pieces(text)?.as_slice() {
                 [Piece::Name(name)] => self.look_up(name).cloned(),
@@ -87,6 +101,7 @@ impl<'a> Scope<'a> {
             Value::Object(entries) => {
                 let mut filled = Map::new();
                 for (key, value) in entries {
+                    self.budget.charge(key.len())?;
                     let value = if sql_keys.contains(&key.as_str()) {
                         self.sql(value)
                     } else {
@@ -108,6 +123,19 @@ impl<'a> Scope<'a> {
 
     pub fn text(&self, template: &str) -> Checked<String> {
         self.spliced(template, |text| text)
+    }
+
+    /// As [`Scope::text`], but an axis stays as it is written.
+    pub fn text_without_axes(&self, template: &str) -> Checked<String> {
+        let is_axis = |reference: &str| {
+            self.axes.iter().any(|axis| reference.split('.').next() == Some(&axis.name))
+        };
+        let piece = |piece| match piece {
+            Piece::Text(text) => Ok(text.to_owned()),
+            Piece::Name(name) if is_axis(name) => Ok(format!("${{{name}}}")),
+            Piece::Name(name) => self.scalar_text(name),
+        };
+        pieces(template)?.into_iter().map(piece).collect()
     }
 
     /// Fills in a shell command, in which each value is one word.
@@ -138,33 +166,45 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Fills in SQL, where values become literals and so never code. A parameter that is the whole
-    /// value is the SQL itself.
+    /// Gives a [`SqlText`], in which values stay apart from the text and so never become code. A
+    /// parameter that is the whole value is the SQL itself.
     pub fn sql(&self, template: &Value) -> Checked<Value> {
+        /// What SQL takes once it is split into tokens, for each of its bytes.
+        const TOKEN_BYTES: usize = 16;
         let Some(text) = template.as_str() else { return Ok(template.clone()) };
         let pieces = pieces(text)?;
-        if let [Piece::Name(name)] = pieces.as_slice() {
-            return self.look_up(name).cloned();
-        }
-        let mut sql = String::new();
-        for (index, piece) in pieces.iter().enumerate() {
-            match (piece, open_until(&sql)) {
-                (Piece::Text(text), _) => sql.push_str(text),
-                (Piece::Name(name), Some(quote @ ("'" | "\"" | "`"))) => {
-                    sql.push_str(&self.scalar_text(name)?.replace(quote, &quote.repeat(2)));
-                }
-                (Piece::Name(_), Some(_comment)) => {}
-                (Piece::Name(name), None) => {
-                    let closes = matches!(pieces.get(index + 1), Some(Piece::Text(next)) if next.trim_start().starts_with(')'));
-                    let in_brackets = closes && sql.trim_end().ends_with('(');
-                    sql.push_str(&match self.look_up(name)? {
-                        list @ Value::Array(_) if !in_brackets => format!("({})", literal(list)),
-                        value => literal(value),
-                    });
+        let filled = match pieces.as_slice() {
+            [Piece::Name(name)] => self.look_up(name)?.clone(),
+            pieces if pieces.iter().all(|piece| matches!(piece, Piece::Text(_))) => {
+                self.text(text)?.into()
+            }
+            pieces => {
+                let pieces =
+                    pieces.iter().map(|piece| self.sql_piece(piece)).collect::<Checked<_>>()?;
+                serde_json::to_value(SqlText::Pieces(pieces))
+                    .map_err(|error| Fault::new(error, "this is a bug in termflow"))?
+            }
+        };
+        self.budget.charge(TOKEN_BYTES * filled.as_str().unwrap_or(text).len())?;
+        Ok(filled)
+    }
+
+    fn sql_piece(&self, piece: &Piece) -> Checked<sql::Piece> {
+        Ok(match *piece {
+            Piece::Text(text) => sql::Piece::Sql(text.to_owned()),
+            Piece::Name(name) => {
+                let value = match self.look_up(name)? {
+                    list @ Value::Array(_) => scalars(list).into(),
+                    map @ Value::Object(_) => super::axes::label_of(map),
+                    scalar => scalar.clone(),
+                };
+                sql::Piece::Bound {
+                    name: name.to_owned(),
+                    value,
+                    text: self.scalar_text(name).ok(),
                 }
             }
-        }
-        Ok(sql.into())
+        })
     }
 }
 
@@ -178,31 +218,12 @@ pub fn shell_word(text: String) -> String {
     if text.chars().all(plain) { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
-fn literal(value: &Value) -> String {
+/// The items of a list and of the lists inside it. A map goes by its name.
+fn scalars(value: &Value) -> Vec<Value> {
     match value {
-        Value::Array(items) if items.is_empty() => "null".to_owned(),
-        Value::Array(items) => items.iter().map(literal).collect::<Vec<_>>().join(", "),
-        Value::Object(_) => literal(&super::axes::label_of(value)),
-        Value::String(text) => format!("'{}'", text.replace('\'', "''")),
-        // After a minus, a bare sign would start a comment.
-        Value::Number(number) if number.as_f64().is_some_and(f64::is_sign_negative) => {
-            format!("({number})")
-        }
-        other => other.to_string(),
-    }
-}
-
-/// If `sql` ends inside quotes or a comment, what would close that.
-fn open_until(mut sql: &str) -> Option<&'static str> {
-    const PAIRS: [(&str, &str); 5] =
-        [("'", "'"), ("\"", "\""), ("`", "`"), ("--", "\n"), ("/*", "*/")];
-    loop {
-        let (at, open, close) =
-            PAIRS.iter().filter_map(|&(open, close)| Some((sql.find(open)?, open, close))).min()?;
-        match sql[at + open.len()..].split_once(close) {
-            Some((_, rest)) => sql = rest,
-            None => return Some(close),
-        }
+        Value::Array(items) => items.iter().flat_map(scalars).collect(),
+        Value::Object(_) => vec![super::axes::label_of(value)],
+        scalar => vec![scalar.clone()],
     }
 }
 
@@ -251,18 +272,6 @@ fn pieces(mut template: &str) -> Checked<Vec<Piece<'_>>> {
     Ok(pieces)
 }
 
-fn weight(value: &Value) -> usize {
-    Budget::VALUE_BYTES
-        + match value {
-            Value::String(text) => text.len(),
-            Value::Array(items) => items.iter().map(weight).sum(),
-            Value::Object(entries) => {
-                entries.iter().map(|(key, value)| key.len() + weight(value)).sum()
-            }
-            _ => 0,
-        }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -278,7 +287,9 @@ mod tests {
         ];
         values
             .into_iter()
-            .map(|(name, value)| (name.to_owned(), Binding { value, start: None }))
+            .map(|(name, value)| {
+                (name.to_owned(), Binding { value, start: None, made_of: Names::new() })
+            })
             .collect()
     }
 
@@ -300,19 +311,7 @@ mod tests {
     }
 
     #[test]
-    fn values_never_become_sql_or_shell_code() {
-        let parameters = parameters();
-        let scope = Scope::new(&parameters, &[]);
-        for (template, expected) in [
-            ("a = ${name}", "a = 'o''k'"),
-            ("a like '${name}%'", "a like 'o''k%'"),
-            ("a in ${list}", "a in ('a', 1)"),
-            ("a in (${list})", "a in ('a', 1)"),
-            ("a-${n}", "a-(-2)"),
-            ("-- don't ${name}\na = ${name}", "-- don't \na = 'o''k'"),
-        ] {
-            assert_eq!(scope.sql(&json!(template)).unwrap(), expected);
-        }
-        assert_eq!(scope.shell("tool ${name}").unwrap(), r"tool 'o'\''k'");
+    fn a_value_is_one_word_to_the_shell() {
+        assert_eq!(Scope::new(&parameters(), &[]).shell("tool ${name}").unwrap(), r"tool 'o'\''k'");
     }
 }

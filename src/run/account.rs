@@ -1,15 +1,19 @@
 //! What a run leaves in its pipeline's history.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
+use serde_json::Value;
 use termflow_cache::Digest;
 
 use super::{Engine, Mode, Outcome, scheduler};
 use crate::{
     error::{At, Result},
-    history::{Ending, Latest, RunLog, State, Status},
-    pipeline::{Action, Setting},
-    sources::without_secrets,
+    history::{Ending, Latest, RunLog, State, Status, TaskLog},
+    pipeline::{Action, Setting, Task, text_of},
+    urls::{HIDDEN, hide_secrets, hide_secrets_in},
 };
 
 impl Engine {
@@ -34,12 +38,27 @@ impl Engine {
             Mode::Accept(_) => Ending::Accepted,
             _ => Ending::Done,
         };
-        let setting = |setting: &Setting| Setting {
-            name: setting.name.clone(),
-            value: hide_secrets(&setting.value),
+        let values: BTreeSet<&String> =
+            self.plan.tasks.iter().flat_map(Task::hidden_values).collect();
+        let public = |name: &String, text: &str| {
+            if self.plan.hidden.contains(name) {
+                stand_in(text)
+            } else {
+                hide_secrets(&hide_values(text, values.iter().copied()))
+            }
         };
-        let parameters =
-            serde_json::to_string(&self.plan.parameters).map_err(termflow_cache::Error::from)?;
+        let setting = |Setting { name, value }: &Setting| Setting {
+            name: name.clone(),
+            value: public(name, value),
+        };
+        let parameter = |(name, value): (&String, &Value)| {
+            let mut value = value.clone();
+            hide_secrets_in(&mut value);
+            let (text, shown) = (text_of(&self.plan.parameters[name]), text_of(&value));
+            let is_plain = !self.plan.hidden.contains(name)
+                && hide_values(&shown, values.iter().copied()) == shown;
+            (name.clone(), if is_plain { value } else { public(name, &text).into() })
+        };
         Ok(RunLog {
             number: 0,
             started,
@@ -48,11 +67,13 @@ impl Engine {
             pipeline,
             folder: std::env::current_dir().at(".".as_ref())?,
             settings: self.options.settings.iter().map(setting).collect(),
-            parameters: serde_json::from_str(&hide_secrets(&parameters))
-                .map_err(termflow_cache::Error::from)?,
+            parameters: self.plan.parameters.iter().map(parameter).collect(),
             tasks: outcomes()
                 .filter(|(task, _)| !task.is_export())
-                .map(|(_, outcome)| outcome.log.clone())
+                .map(|(_, outcome)| TaskLog {
+                    reason: hide_secrets(&outcome.log.reason),
+                    ..outcome.log.clone()
+                })
                 .collect(),
             results: outcomes()
                 .filter_map(|(task, outcome)| Some((task.id.clone(), outcome.preview.clone()?)))
@@ -102,12 +123,14 @@ impl Engine {
     }
 }
 
-/// Text with the passwords and queries of its URLs removed.
-pub fn hide_secrets(text: &str) -> String {
-    let ends_word = |c: char| c.is_whitespace() || "\"'\\,{}[]".contains(c);
-    let word = |word: &str| {
-        let bare = word.trim_end_matches(ends_word);
-        format!("{}{}", without_secrets(bare), &word[bare.len()..])
-    };
-    text.split_inclusive(ends_word).map(word).collect()
+/// What the history shows for a hidden value. It tells two values apart.
+fn stand_in(value: &str) -> String {
+    format!("{HIDDEN}{:.12}", Digest::of(value.as_bytes()))
+}
+
+/// Text without the values of variables. Short ones, such as the `1` of `DEBUG=1`, occur by chance.
+pub fn hide_values<'a>(text: &str, values: impl Iterator<Item = &'a String>) -> String {
+    const MIN_BYTES: usize = 6;
+    let shown = values.filter(|value| value.len() >= MIN_BYTES && text.contains(*value));
+    shown.fold(text.to_owned(), |text, value| text.replace(value, &stand_in(value)))
 }

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use termflow_cache::{Claim, Digest, Durability, Store};
 
 use super::{
-    builtin, command,
+    builtin,
+    command::{self, programs::Code},
     host::Host,
     machine::{Grant, Share},
     progress::TaskLine,
@@ -30,6 +31,8 @@ pub struct Work {
     pub inputs: Artifacts,
     /// The inputs with `doc`, by which a later run counts changes.
     pub listed: Artifacts,
+    /// What a command finds by a search path.
+    pub code: Vec<Code>,
     pub forced: bool,
 }
 
@@ -45,6 +48,7 @@ pub struct Job<'a> {
     pub claim: &'a Claim,
     pub recipe: &'a Recipe,
     pub inputs: &'a Artifacts,
+    pub code: &'a [Code],
     /// Cached chunks are computed again too.
     pub forced: bool,
     pub deadline: Option<Instant>,
@@ -100,7 +104,7 @@ fn compute(
     store: &Store,
     host: &Host,
     task: &Task,
-    Work { recipe, mut inputs, mut listed, forced }: Work,
+    Work { recipe, mut inputs, mut listed, code, forced }: Work,
     grant: &Grant,
     line: &Arc<TaskLine>,
 ) -> Result<Attempted> {
@@ -145,6 +149,7 @@ fn compute(
         claim: &claim,
         recipe: &recipe,
         inputs: &inputs,
+        code: &code,
         forced,
         deadline,
     };
@@ -166,7 +171,12 @@ fn compute(
         Durability::Lazy
     };
     links.records = produced.chunks;
-    let record = Record { recipe, outputs: produced.outputs, listings, device: produced.device };
+    let record = Record {
+        recipe: recipe.public(task),
+        outputs: produced.outputs,
+        listings,
+        device: produced.device,
+    };
     if durability == Durability::Synced {
         // Waiting for the disk to take a model needs neither cores nor a card.
         grant.release();
@@ -178,9 +188,7 @@ fn compute(
 
 impl Job<'_> {
     pub fn timed_out(&self) -> Diagnostic {
-        let limit = humantime::format_duration(self.task.resources.timeout.unwrap_or_default());
-        Diagnostic::system(format!("timed out after {limit}"))
-            .hint("raise `timeout` under `resources`")
+        super::process::timed_out(self.task)
     }
 
     /// The per-document input's port and content.

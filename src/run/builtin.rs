@@ -65,7 +65,7 @@ fn load_files(store: &Store, task: &Task, tree: &Tree) -> Result<(Tree, Vec<Sour
     if !matches!(&task.action, Action::Builtin(builtin) if builtin.signature.reports_faults) {
         tree.files.iter().try_for_each(Entry::refuse_fault)?;
     }
-    let loaded = tree.files.iter().filter_map(|entry| entry.load(store).transpose());
+    let loaded = tree.files.iter().map(|entry| entry.load(store));
     let (entries, files) = loaded.collect::<Result<(Vec<_>, Vec<_>)>>()?;
     Ok((tree.with_files(entries), files))
 }

@@ -30,7 +30,7 @@ pub fn reason(
     };
     let missing = || Ok("its cached result is missing or corrupt".to_owned());
     let Some(old) = engine.store.peek::<Record>(latest.key)? else { return missing() };
-    let mut reasons = settings(&old.recipe, recipe);
+    let mut reasons = settings(&old.recipe.clone().public(task), &recipe.clone().public(task));
     if let Some(inputs) = inputs {
         let compare = |port: &str| {
             let by_document =
@@ -90,10 +90,13 @@ fn settings(old: &Recipe, new: &Recipe) -> Vec<String> {
         differences(&old.parameters, &new.parameters)
             .map(|(name, old, new)| change(name, text(old), text(new))),
     );
-    reasons.extend(
-        differences(&old.environment, &new.environment)
-            .map(|(name, ..)| format!("variable `{name}` changed")),
-    );
+    reasons.extend(differences(&old.environment, &new.environment).map(|(name, ..)| {
+        if name.contains(' ') {
+            format!("{name} changed")
+        } else {
+            format!("variable `{name}` changed")
+        }
+    }));
     reasons.extend(
         (old.version != new.version)
             .then(|| change("version", old.version.clone(), new.version.clone())),

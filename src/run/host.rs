@@ -15,7 +15,7 @@ use super::{
     attempt::Job,
     locked,
     machine::{Machine, Share},
-    process::Groups,
+    process::Guards,
     worker::Worker,
 };
 use crate::{
@@ -25,7 +25,7 @@ use crate::{
 
 pub struct Host {
     pub machine: Machine,
-    pub groups: Groups,
+    pub guards: Guards,
     idle: Arc<Mutex<Vec<Idle>>>,
 }
 
@@ -48,7 +48,7 @@ impl Idle {
 
 impl Host {
     pub fn new(jobs: Option<u32>) -> Self {
-        Self { machine: Machine::new(jobs), groups: Groups::default(), idle: Arc::default() }
+        Self { machine: Machine::new(jobs), guards: Guards::default(), idle: Arc::default() }
     }
 
     /// Starts a worker for as many of `tasks` as fit at once, while sources are still being hashed.
@@ -57,7 +57,7 @@ impl Host {
             tasks.map_while(|task| self.machine.grant(task).now_or_never()).collect();
         for share in grants.into_iter().map(|grant| grant.share) {
             // The task that needs the worker reports why it cannot start.
-            if let Ok(worker) = Worker::start(store, &self.groups, &share) {
+            if let Ok(worker) = Worker::start(store, &self.guards, &share) {
                 locked(&self.idle).push(Idle { worker, share, since: Instant::now() });
             }
         }
@@ -81,7 +81,7 @@ impl Host {
         drop(crowding);
         let worker = match kept {
             Some(worker) => worker,
-            None if task.in_worker() => Worker::start(store, &self.groups, share)?,
+            None if task.in_worker() => Worker::start(store, &self.guards, share)?,
             None => return Ok(None),
         };
         Ok(Some(Lease { worker: Ok(worker), share: share.clone(), idle: self.idle.clone() }))
@@ -98,7 +98,7 @@ impl Host {
 
     /// Kills every child now, and lets no more start.
     pub fn close(&self) {
-        self.groups.close();
+        self.guards.close();
         self.end_workers_idle_for(Duration::ZERO);
     }
 }

@@ -6,13 +6,14 @@ mod attributes;
 mod builtin;
 mod chunked;
 mod command;
-mod each;
 mod explain;
 mod export;
 mod gather;
+mod guard;
 mod host;
 mod launcher;
 mod machine;
+mod masked;
 mod process;
 mod progress;
 mod recipe;
@@ -32,8 +33,9 @@ use std::{
     time::Instant,
 };
 
-pub use account::hide_secrets;
 pub use explain::between_keys;
+pub use export::Destinations;
+pub use guard::serve as guard;
 pub use progress::{Reporter, say};
 pub use report::Report;
 pub use sharing::{shareable, summary};
@@ -70,6 +72,8 @@ pub struct Options {
     pub quiet: bool,
     /// Where exports go.
     pub out: PathBuf,
+    /// The stages know their own outputs and pass them over, so those may lie in a source's folder.
+    pub outputs_in_sources: bool,
     pub settings: Vec<Setting>,
     /// Where heavy tasks go.
     pub slurm: Option<Slurm>,
@@ -92,6 +96,7 @@ impl Options {
             refresh: false,
             quiet: false,
             out: plan.folder().to_owned(),
+            outputs_in_sources: false,
             settings: Vec::new(),
             slurm: None,
             remote: None,
@@ -109,8 +114,10 @@ pub struct Engine {
     /// As it was when the run started.
     state: State,
     stamps: Stamps,
-    /// What each `version` command printed.
-    versions: HashMap<command::VersionCall, String>,
+    versions: command::version::Versions,
+    /// By task id, what commands find by a search path.
+    code: HashMap<String, Vec<command::programs::Code>>,
+    destinations: Destinations,
     host: host::Host,
 }
 
@@ -123,14 +130,25 @@ pub fn run(mut store: Store, plan: Plan, mut options: Options) -> Result<Report>
     let (state, stamps) = (history.state()?, Stamps::load(&history.project)?);
     let needed =
         plan.tasks.iter().zip(&options.needed).filter(|(_, needed)| **needed).map(|(task, _)| task);
+    let host = host::Host::new(options.jobs);
     let engine = Arc::new(Engine {
-        versions: command::versions(needed.clone(), plan.folder())?,
+        destinations: match options.mode {
+            Mode::Run => Destinations::of(&plan, &options.out, options.outputs_in_sources)?,
+            _ => Destinations::default(),
+        },
+        versions: command::version::Versions::of(
+            needed.clone(),
+            plan.folder(),
+            &store,
+            &host.guards,
+        )?,
+        code: command::programs::of(needed.clone(), &stamps, store.root())?,
         reporter: Reporter::of_run(
             options.quiet,
             options.mode == Mode::Run,
             needed.filter(|task| !task.is_export()).count(),
         ),
-        host: host::Host::new(options.jobs),
+        host,
         store,
         plan,
         options,
@@ -157,6 +175,9 @@ pub fn run(mut store: Store, plan: Plan, mut options: Options) -> Result<Report>
             recorded?;
         }
     }
+    if engine.options.mode == Mode::Run && log.ending == Ending::Done {
+        export::leftovers::account(&engine, &history.project)?.into_iter().for_each(say);
+    }
     // Stamps only save time.
     let _ = engine.stamps.save(&history.project);
     let report = Report { engine, outcomes: pass.outcomes, log, sources };
@@ -172,6 +193,10 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Engine {
+    fn code_of(&self, task: &Task) -> &[command::programs::Code] {
+        self.code.get(&task.id).map_or(&[], Vec::as_slice)
+    }
+
     /// A guess that needs no keys, and so no sources.
     fn likely_to_run(&self) -> impl Iterator<Item = &Task> {
         let Options { mode, needed, forced, .. } = &self.options;

@@ -1,105 +1,135 @@
-//! Child processes that cannot outlive the run, with their logs and time limits.
-//!
-//! Each child joins the process group of a guard: a shell that waits for a pipe from this process to
-//! close, and then kills its group. The kernel closes the pipe however this process ends, so even
-//! SIGKILL leaves no orphan, and there is no moment at which a child is unguarded.
+//! Child processes that cannot outlive their task, with their logs and time limits. Each runs below
+//! a [guard](super::guard), which ends it and its descendants when its socket closes.
 
 use std::{
-    collections::HashSet,
     fs::File,
-    io::{Read, Seek, SeekFrom},
-    os::unix::process::{CommandExt, ExitStatusExt},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
+    net::Shutdown,
+    os::{
+        fd::OwnedFd,
+        unix::{
+            net::UnixStream,
+            process::{CommandExt, ExitStatusExt},
+        },
+    },
     path::Path,
-    process::{Child, Command, Stdio},
-    sync::{Arc, Mutex, mpsc},
+    process::{Child, Command, ExitStatus, Stdio},
+    sync::{Arc, Mutex, Weak, mpsc},
     thread::{self, JoinHandle},
     time::Instant,
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use super::{
+    guard::{Answer, Launch},
+    locked,
+};
+use crate::{
+    error::{At, Diagnostic, Result},
+    pipeline::Task,
+};
 
-use super::{attempt::Job, locked};
-use crate::error::{At, Diagnostic, Result};
-
-pub const SHELL: &str = "/bin/sh";
+/// This program, even if its file has been replaced since it started.
+const THIS_PROGRAM: &str = "/proc/self/exe";
 const SHOWN_LOG_LINES: usize = 20;
 
 #[derive(Default, Clone)]
-pub struct Groups(Arc<Mutex<Pool>>);
+pub struct Guards(Arc<Mutex<Pool>>);
 
 #[derive(Default)]
 struct Pool {
     /// Guards are reused, so that a task costs one process and not two.
-    idle: Vec<Child>,
-    all: HashSet<Pid>,
+    idle: Vec<Guard>,
+    sockets: Vec<Weak<UnixStream>>,
     closed: bool,
 }
 
-impl Groups {
-    pub fn start(&self, mut command: Command) -> Result<Process> {
-        let guard = self.guard().at(SHELL.as_ref())?;
-        let group = Pid::from_child(&guard);
-        match command.process_group(group.as_raw_pid()).spawn() {
-            Ok(child) => Ok(Process { child, group, guard: Some(guard), groups: self.clone() }),
-            Err(error) => {
-                locked(&self.0).idle.push(guard);
-                Err(error).at(command.get_program().as_ref())
-            }
-        }
+struct Guard {
+    process: Child,
+    socket: Arc<UnixStream>,
+}
+
+impl Drop for Guard {
+    /// Returns once all below it have ended.
+    fn drop(&mut self) {
+        hang_up(&self.socket);
+        let _ = self.process.wait();
+    }
+}
+
+/// The guard can still answer. One that is already gone needs no telling.
+fn hang_up(socket: &UnixStream) {
+    let _ = socket.shutdown(Shutdown::Write);
+}
+
+impl Guards {
+    pub fn start(&self, launch: &Launch) -> Result<Process> {
+        let guard = self.guard(launch.converses).at(THIS_PROGRAM.as_ref())?;
+        let request = serde_json::to_string(launch).map_err(Diagnostic::system)? + "\n";
+        (&*guard.socket).write_all(request.as_bytes()).at(launch.program.as_ref())?;
+        let program = launch.program.display().to_string();
+        Ok(Process { guard: Some(guard), program, pool: (!launch.converses).then(|| self.clone()) })
     }
 
-    fn guard(&self) -> std::io::Result<Child> {
+    fn guard(&self, converses: bool) -> io::Result<Guard> {
         let mut pool = locked(&self.0);
         if pool.closed {
-            return Err(std::io::ErrorKind::Interrupted.into());
+            return Err(io::ErrorKind::Interrupted.into());
         }
-        if let Some(guard) = pool.idle.pop() {
+        if !converses && let Some(guard) = pool.idle.pop() {
             return Ok(guard);
         }
-        let mut command = Command::new(SHELL);
-        command.args(["-c", "trap '' HUP INT TERM; read -r _; kill -9 0"]).process_group(0);
-        let guard =
-            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        pool.all.insert(Pid::from_child(&guard));
-        Ok(guard)
+        let (socket, theirs) = UnixStream::pair()?;
+        let stream = || if converses { Stdio::piped() } else { Stdio::null() };
+        let mut command = Command::new(THIS_PROGRAM);
+        // In a group of its own, Ctrl-C reaches only the engine.
+        command.arg0("task-guard").arg("guard").process_group(0);
+        let process =
+            command.stdin(stream()).stdout(stream()).stderr(OwnedFd::from(theirs)).spawn()?;
+        let socket = Arc::new(socket);
+        pool.sockets.retain(|socket| socket.strong_count() > 0);
+        pool.sockets.push(Arc::downgrade(&socket));
+        Ok(Guard { process, socket })
     }
 
-    /// Kills every child now, and lets no more start.
+    /// Has every child killed now, and lets no more start.
     pub fn close(&self) {
         let mut pool = locked(&self.0);
         pool.closed = true;
-        pool.all.drain().for_each(kill);
-        pool.idle.drain(..).for_each(|mut guard| drop(guard.wait()));
+        pool.sockets
+            .drain(..)
+            .filter_map(|socket| socket.upgrade())
+            .for_each(|socket| hang_up(&socket));
+        pool.idle.clear();
     }
 }
 
-/// A group that is already gone needs no killing.
-fn kill(group: Pid) {
-    let _ = kill_process_group(group, Signal::KILL);
-}
-
+/// Dropping it kills it.
 pub struct Process {
-    pub child: Child,
-    group: Pid,
     /// `None` once it is back in the pool.
-    guard: Option<Child>,
-    groups: Groups,
+    guard: Option<Guard>,
+    program: String,
+    /// Where the guard goes if it can serve again.
+    pool: Option<Guards>,
 }
 
 /// Kills a process at a deadline. Dropping the sender ends the thread, which tells whether it did.
 pub struct Watchdog(Option<(mpsc::Sender<()>, JoinHandle<bool>)>);
 
 impl Process {
+    /// Its standard input and output are those of a child that converses, and it ends with that.
+    pub fn guard(&mut self) -> Option<&mut Child> {
+        self.guard.as_mut().map(|guard| &mut guard.process)
+    }
+
     pub fn watch(&self, deadline: Option<Instant>) -> Watchdog {
-        let group = self.group;
-        Watchdog(deadline.map(|deadline| {
-            let (sender, receiver) = mpsc::channel();
+        Watchdog(deadline.zip(self.guard.as_ref()).map(|(deadline, guard)| {
+            let ((sender, receiver), socket) = (mpsc::channel(), guard.socket.clone());
             let watch = move || {
                 let late = receiver
                     .recv_timeout(deadline.saturating_duration_since(Instant::now()))
                     == Err(mpsc::RecvTimeoutError::Timeout);
                 if late {
-                    kill(group);
+                    hang_up(&socket);
                 }
                 late
             };
@@ -107,21 +137,36 @@ impl Process {
         }))
     }
 
-    /// `who` names the process in an error.
+    /// `who` names the process in an error, and `late` is the error for a deadline that has passed.
     pub fn wait(
         &mut self,
-        job: &Job,
         watchdog: &mut Watchdog,
         who: &str,
+        late: impl FnOnce() -> Diagnostic,
     ) -> Result<(), Diagnostic> {
-        let status = self.child.wait().map_err(Diagnostic::system)?;
-        match (watchdog.stop(), status.code(), status.signal()) {
-            (true, ..) => Err(job.timed_out()),
-            (_, Some(0), _) => {
-                locked(&self.groups.0).idle.extend(self.guard.take());
-                Ok(())
+        let mut line = String::new();
+        if let Some(guard) = &self.guard {
+            // A guard that was killed gives no answer.
+            let _ = BufReader::new(&*guard.socket).read_line(&mut line);
+        }
+        if watchdog.stop() {
+            return Err(late());
+        }
+        let status = match serde_json::from_str::<Answer>(&line) {
+            Ok(Ok(status)) => ExitStatus::from_raw(status),
+            Ok(Err(cause)) => return Err(Diagnostic::system(cause).at(&self.program)),
+            Err(_) => {
+                return Err(Diagnostic::system(format!(
+                    "{who} was lost, since its guard was killed"
+                )));
             }
-            (_, Some(137), _) | (_, _, Some(9)) => Err(Diagnostic::system(format!(
+        };
+        if let Some(Guards(pool)) = &self.pool {
+            locked(pool).idle.extend(self.guard.take());
+        }
+        match (status.code(), status.signal()) {
+            (Some(0), _) => Ok(()),
+            (Some(137), _) | (_, Some(9)) => Err(Diagnostic::system(format!(
                 "{who} was killed, perhaps for lack of memory"
             ))
             .hint("reserve `memory` under `resources`, lower -j or the batch size, and run again")),
@@ -140,15 +185,9 @@ impl Watchdog {
     }
 }
 
-impl Drop for Process {
-    /// Whatever did not end well takes its whole group with it.
-    fn drop(&mut self) {
-        if let Some(mut guard) = self.guard.take() {
-            locked(&self.groups.0).all.remove(&self.group);
-            kill(self.group);
-            let _ = (self.child.kill(), self.child.wait(), guard.wait());
-        }
-    }
+pub fn timed_out(task: &Task) -> Diagnostic {
+    let limit = humantime::format_duration(task.resources.timeout.unwrap_or_default());
+    Diagnostic::system(format!("timed out after {limit}")).hint("raise `timeout` under `resources`")
 }
 
 /// Adds the end of the log, and where the rest is.

@@ -29,8 +29,8 @@ pub struct Reporter {
     bars: Option<(MultiProgress, ProgressBar)>,
     quiet: bool,
     finished: Arc<AtomicBool>,
-    /// What `best` chose so far.
-    choices: Arc<Mutex<HashSet<String>>>,
+    /// The lines that are said only once, however many tasks have them.
+    said: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Reporter {
@@ -46,7 +46,7 @@ impl Reporter {
                 total.enable_steady_tick(Duration::from_secs(1));
                 (bars, total)
             });
-        Self { bars, quiet: false, finished: Arc::default(), choices: Arc::default() }
+        Self { bars, quiet: false, finished: Arc::default(), said: Arc::default() }
     }
 
     /// A `quiet` one says only what went wrong, or what the user must know.
@@ -88,10 +88,17 @@ impl Reporter {
         })
     }
 
-    /// Says each choice once, however many tasks share it.
-    pub fn chose(&self, choice: &str) {
-        if locked(&self.choices).insert(choice.to_owned()) {
-            self.progress(format!("best   {choice}"));
+    pub fn progress_once(&self, line: String) {
+        if locked(&self.said).insert(line.clone()) {
+            self.progress(line);
+        }
+    }
+
+    /// Also a quiet run shows these. A file's name must not steer the terminal.
+    pub fn warn(&self, stage: &str, warning: &str) {
+        let line = format!("warn   {stage}: {warning}").replace(char::is_control, " ");
+        if locked(&self.said).insert(line.clone()) {
+            self.line(line);
         }
     }
 

@@ -7,17 +7,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use termflow_cache::{Digest, Durability, Links, Object, Store};
 
-use super::Engine;
+use super::{Engine, account::hide_values};
 use crate::{
     artifact::{Artifact, Fingerprint},
     error::Result,
     pipeline::{Action, Task, spec::OutputSpec},
+    urls::{hide_secrets, hide_secrets_in},
 };
 
 /// Artifacts by port.
 pub type Artifacts = BTreeMap<String, Artifact>;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
     /// The built-in stage, or `run`.
     pub stage: String,
@@ -25,7 +26,8 @@ pub struct Recipe {
     pub code: String,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub parameters: BTreeMap<String, Value>,
-    /// Values may be secrets, so only their digests are kept.
+    /// Values may be secrets, so only their digests are kept. The code that a command finds
+    /// by a search path stands here too, under a name with spaces.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub environment: BTreeMap<String, Option<Digest>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -62,10 +64,14 @@ impl Recipe {
                         .environment
                         .iter()
                         .map(|(name, value)| (name.clone(), hidden(value)))
+                        .chain(
+                            engine
+                                .code_of(task)
+                                .iter()
+                                .map(|code| (code.name.clone(), Some(code.digest))),
+                        )
                         .collect(),
-                    version: super::command::version_call(command)
-                        .and_then(|call| engine.versions.get(&call))
-                        .cloned(),
+                    version: engine.versions.get(command).cloned(),
                     outputs: command.outputs.clone(),
                     ..Self::default()
                 }
@@ -83,6 +89,27 @@ impl Recipe {
             self.inputs.insert(port.clone(), artifact.fingerprint()?);
         }
         Ok(self)
+    }
+
+    /// As a record holds it: without the passwords and queries of URLs, or a value of `env` that
+    /// shows elsewhere too. The key is that of the whole recipe.
+    pub fn public(self, task: &Task) -> Self {
+        let hide = |text: &str| hide_values(text, task.hidden_values());
+        let (code, version) = (hide(&self.code), self.version.as_deref().map(hide));
+        let parameter = |(name, value): (String, Value)| {
+            (name, value.as_str().map(hide).map_or(value, Value::from))
+        };
+        let parameters = self.parameters.into_iter().map(parameter).collect();
+        Self { code, version, parameters, ..self }.without_url_secrets()
+    }
+
+    pub fn without_url_secrets(mut self) -> Self {
+        self.parameters.values_mut().for_each(hide_secrets_in);
+        Self {
+            code: hide_secrets(&self.code),
+            version: self.version.as_deref().map(hide_secrets),
+            ..self
+        }
     }
 
     pub fn key(&self) -> Result<Digest> {

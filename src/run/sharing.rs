@@ -34,7 +34,14 @@ pub fn shareable(store: &Store, keys: impl IntoIterator<Item = Digest>) -> Resul
     let is_model = |tree: Tree| tree.from_hub;
     let mut shareable = Vec::new();
     for key in keys {
-        if store.peek::<Record>(key)?.is_some() || store.peek(key)?.is_some_and(is_model) {
+        if let Some(record) = store.peek::<Record>(key)? {
+            // Not every release that wrote format 1 kept a URL's password out of its records.
+            let recipe = record.recipe.clone().without_url_secrets();
+            if recipe != record.recipe {
+                store.rewrite(key, &Record { recipe, ..record })?;
+            }
+            shareable.push(key);
+        } else if store.peek(key)?.is_some_and(is_model) {
             shareable.push(key);
         }
     }

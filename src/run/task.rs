@@ -16,10 +16,12 @@ use super::{
 };
 use crate::{
     artifact::{Artifact, Preview},
-    error::{Diagnostic, Error, Result},
+    error::{Diagnostic, Error, Result, listed},
     history::{Status, TaskLog},
     pipeline::{Action, Task, TaskIndex},
 };
+
+const SKIPPED_FILES_NAMED: usize = 10;
 
 #[derive(Clone)]
 pub struct Outcome {
@@ -93,7 +95,14 @@ impl Ready {
             inputs.insert(input.port.clone(), received);
         }
         let recipe = Recipe::new(engine, task, &inputs)?;
-        steps.chosen.iter().for_each(|choice| engine.reporter.chose(choice));
+        steps
+            .chosen
+            .iter()
+            .for_each(|choice| engine.reporter.progress_once(format!("best   {choice}")));
+        if !steps.skipped.is_empty() && engine.options.mode == Mode::Run {
+            let (stage, files) = (task.stage(), listed(&steps.skipped, SKIPPED_FILES_NAMED));
+            engine.reporter.progress_once(format!("skip   {stage}: it does not read {files}"));
+        }
         let (key, chosen) = (recipe.key()?, steps.chosen);
         Ok(Self { index, forced, whole, inputs, key, recipe, steps: steps.used, chosen })
     }
@@ -145,9 +154,19 @@ impl Ready {
                 _ => stored.clone(),
             });
         }
+        let mut steps = Steps::new(&engine.store);
+        if let (Action::Builtin(builtin), Mode::Run) = (&task.action, &engine.options.mode)
+            && let Some(output) =
+                builtin.signature.warns_of.and_then(|name| record.outputs.get(name))
+        {
+            steps
+                .warnings(builtin, output.table()?)?
+                .iter()
+                .for_each(|warning| engine.reporter.warn(task.stage(), warning));
+        }
         let mut outcome = Outcome {
             own_key: Some(self.key),
-            steps: self.steps.clone(),
+            steps: [self.steps.clone(), steps.used].concat(),
             outputs: Some(outputs.into()),
             ..Outcome::new(task, status, reason)
         };
@@ -197,7 +216,8 @@ impl Ready {
         let mut outcome = Outcome::new(task, Status::Cached, "");
         if let (Action::Export(path), Some(artifact)) = (&task.action, self.inputs.values().next())
         {
-            let exported = export::export(engine, artifact, &engine.options.out.join(path))?;
+            let exported =
+                export::export(engine, &task.id, artifact, &engine.options.out.join(path))?;
             outcome.preview = exported.preview;
             (outcome.log.key, outcome.steps) =
                 (Some(self.key), [self.steps.clone(), exported.records].concat());
@@ -207,7 +227,13 @@ impl Ready {
 
     pub fn work(&self, engine: &Engine) -> Work {
         let (recipe, inputs) = (self.recipe.clone(), self.inputs.clone());
-        Work { recipe, inputs, listed: self.listed(engine), forced: self.forced }
+        Work {
+            recipe,
+            inputs,
+            listed: self.listed(engine),
+            code: engine.code_of(self.task(engine)).to_vec(),
+            forced: self.forced,
+        }
     }
 
     /// Tells the user that the task starts.

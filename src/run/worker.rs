@@ -6,7 +6,7 @@ use std::{
     fs::{self, File},
     io::{self, BufRead, BufReader, Lines, Write},
     path::PathBuf,
-    process::{ChildStdout, Command, Stdio},
+    process::ChildStdout,
 };
 
 use termflow_api::{
@@ -17,8 +17,9 @@ use termflow_cache::Store;
 
 use super::{
     attempt::Job,
+    guard::Launch,
     machine::Share,
-    process::{Groups, Process, Watchdog, with_log},
+    process::{Guards, Process, Watchdog, with_log},
 };
 use crate::{
     error::{At, Diagnostic, Result},
@@ -59,22 +60,28 @@ struct Ready {
 
 impl Worker {
     /// Returns before the worker is ready.
-    pub fn start(store: &Store, groups: &Groups, share: &Share) -> Result<Self> {
+    pub fn start(store: &Store, guards: &Guards, share: &Share) -> Result<Self> {
         let program =
             tuned_worker().map_or_else(env::current_exe, Ok).map_err(Diagnostic::system)?;
         let log = store.temporary_path()?;
-        let mut command = Command::new(&program);
-        command.arg("worker").envs(share.variables()).stdin(Stdio::piped()).stdout(Stdio::piped());
-        command.stderr(File::options().append(true).create_new(true).open(&log).at(&log)?);
-        let mut process = groups.start(command)?;
-        let stdout = process.child.stdout.take();
+        File::create_new(&log).at(&log)?;
+        let own = share.variables().into_iter().map(|(name, value)| (name.into(), value.into()));
+        let mut process = guards.start(&Launch {
+            program: program.clone().into(),
+            arguments: vec!["worker".into()],
+            variables: env::vars_os().chain(own).collect(),
+            log: log.clone().into(),
+            converses: true,
+            ..Launch::default()
+        })?;
+        let stdout = process.guard().and_then(|guard| guard.stdout.take());
         let stdout = stdout.ok_or_else(|| Diagnostic::system("the worker has no output"))?;
         let replies = BufReader::new(stdout).lines();
         Ok(Self { program, process, replies, log, ready: None, called: false })
     }
 
     pub fn is_alive(&mut self) -> bool {
-        matches!(self.process.child.try_wait(), Ok(None))
+        self.process.guard().is_some_and(|guard| matches!(guard.try_wait(), Ok(None)))
     }
 
     /// After an error, the worker is not to be used again.
@@ -142,7 +149,7 @@ impl Worker {
     /// Whether the worker still listens.
     fn send(&mut self, call: Option<&Call>) -> Result<bool, Diagnostic> {
         let line = serde_json::to_string(&call).map_err(Diagnostic::system)?;
-        let stdin = self.process.child.stdin.as_mut();
+        let stdin = self.process.guard().and_then(|guard| guard.stdin.as_mut());
         Ok(stdin.is_some_and(|stdin| writeln!(stdin, "{line}").is_ok()))
     }
 
@@ -155,7 +162,7 @@ impl Worker {
     }
 
     fn ended(&mut self, job: &Job, watchdog: &mut Watchdog) -> Diagnostic {
-        let failure = self.process.wait(job, watchdog, "the worker").err();
+        let failure = self.process.wait(watchdog, "the worker", || job.timed_out()).err();
         let failure =
             failure.unwrap_or_else(|| Diagnostic::system("the worker ended without a result"));
         match self.save_log(job) {

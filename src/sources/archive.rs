@@ -45,7 +45,7 @@ pub fn is_archive(name: &str) -> bool {
 /// The archive's files. If one folder holds them all, their names start below it.
 pub fn unpack_entry(store: &Store, archive: &Entry) -> Result<Tree> {
     let copy = store.temporary_path()?;
-    if archive.copy_to(store, &copy)?.is_none_or(|copied| copied.object != archive.object) {
+    if archive.copy_to(store, &copy)?.object != archive.object {
         return Err(Diagnostic::input("it changed while it was read")
             .at(archive.shown())
             .hint("run again")

@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 
 use super::{Stamp, Stamps, is_litter, matcher, python, stamps::stamp};
 use crate::{
-    artifact::{Entry, Tree, Whereabouts},
+    artifact::{Entry, Tree, Whereabouts, has_gone},
     error::{At, Diagnostic, Result},
 };
 
@@ -95,10 +95,16 @@ fn walk(folder: &Path, matches: &dyn Fn(&str) -> bool, cache: &Path) -> Result<L
     };
     let mut listing = Listing::default();
     for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(wanted) {
-        match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
-            Ok((metadata, path)) if metadata.is_file() => {
-                let name = name_of(&path, folder);
-                listing.found.extend(matches(&name).then_some(Found { name, path, metadata }));
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => {
+                let (name, path) = (name_of(entry.path(), folder), entry.into_path());
+                match matches(&name).then(|| fs::metadata(&path)) {
+                    Some(Ok(metadata)) => listing.found.push(Found { name, path, metadata }),
+                    Some(Err(error)) if error.kind() != ErrorKind::NotFound => {
+                        listing.unopened.push(Entry::unopened(name, path, error.to_string()))
+                    }
+                    _ => {}
+                }
             }
             Ok(_) => {}
             Err(error) => {
@@ -133,10 +139,13 @@ fn hash(found: Vec<Found>, stamps: &Stamps) -> Result<Vec<Entry>> {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                 entries.push(Entry::unopened(name, path, error.to_string()));
             }
-            object => entries.extend(object.at(&path)?.map(|object| Entry {
-                whereabouts: Whereabouts::Disk(path),
-                ..Entry::stored(name, object, metadata.mode())
-            })),
+            object => {
+                let object = object.at(&path)?.ok_or_else(|| has_gone(&path))?;
+                entries.push(Entry {
+                    whereabouts: Whereabouts::Disk(path),
+                    ..Entry::stored(name, object, metadata.mode())
+                });
+            }
         }
     }
     Ok(entries)

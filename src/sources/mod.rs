@@ -4,8 +4,9 @@ mod archive;
 mod git;
 mod hub;
 mod local;
+mod mappings;
 mod pins;
-mod python;
+pub mod python;
 mod stamps;
 mod web;
 
@@ -26,6 +27,7 @@ use termflow_cache::{Digest, Durability, Links, Store};
 use crate::{
     artifact::{Artifact, Entry, Tree, Whereabouts},
     error::{Diagnostic, Error, Result},
+    urls::{public_name, without_secrets},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -56,7 +58,7 @@ pub fn compile_globs(patterns: &[String]) -> Result<GlobSet, Diagnostic> {
 }
 
 /// Whether a name matches one pattern of each list.
-fn matcher(globs: &[Vec<String>]) -> Result<impl Fn(&str) -> bool> {
+pub fn matcher(globs: &[Vec<String>]) -> Result<impl Fn(&str) -> bool> {
     let sets =
         globs.iter().map(|patterns| compile_globs(patterns)).collect::<Result<Vec<_>, _>>()?;
     Ok(move |name: &str| sets.iter().all(|set| set.is_match(name)))
@@ -96,7 +98,7 @@ impl<'a> Resolver<'a> {
     /// `None` if it needs a download and the network is off.
     pub fn resolve(&mut self, source: &Source) -> Result<Option<Artifact>> {
         let matches = matcher(&source.globs)?;
-        let store = self.store;
+        let (store, announce) = (self.store, self.announce);
         let (tree, shown) = match &source.location {
             Location::Path(path) => (
                 Some(local::snapshot(path, &matches, self.stamps, store.root())?),
@@ -127,7 +129,7 @@ impl<'a> Resolver<'a> {
             }
             Location::Hub { name, revision } => {
                 let revision = revision.as_deref().unwrap_or("main");
-                let fetch = |pin: Option<&str>| hub::fetch(store, name, revision, pin);
+                let fetch = |pin: Option<&str>| hub::fetch(store, name, revision, pin, announce);
                 (
                     self.remote(
                         &format!("{name}@{revision}"),
@@ -224,30 +226,8 @@ fn as_commit(rev: &str) -> Option<String> {
         .then(|| rev.to_lowercase())
 }
 
-/// A URL without its password and query, for messages, history and the lock file.
-pub fn without_secrets(text: &str) -> String {
-    let Some(mut url) = text.contains("://").then(|| reqwest::Url::parse(text).ok()).flatten()
-    else {
-        return text.to_owned();
-    };
-    // These fail only for URLs that cannot have credentials.
-    let _ = (url.set_username(""), url.set_password(None));
-    url.set_query(None);
-    url.set_fragment(None);
-    url.into()
-}
-
-/// As [`without_secrets`], with a digest of the query: that may also say which file is meant.
-pub fn public_name(text: &str) -> String {
-    let shown = without_secrets(text);
-    match text.split_once('?').filter(|_| shown != text) {
-        Some((_, query)) => format!("{shown}?{:.12}", Digest::of(query.as_bytes())),
-        None => shown,
-    }
-}
-
 /// Files that tools leave behind, which are never part of a source.
-fn is_litter(name: &str) -> bool {
+pub fn is_litter(name: &str) -> bool {
     const NAMES: [&str; 10] = [
         "__pycache__",
         ".git",

@@ -10,14 +10,14 @@ use std::{
     os::unix::fs::MetadataExt,
     path::Path,
     sync::{
-        Mutex, MutexGuard, PoisonError,
+        Mutex, MutexGuard, OnceLock, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
-    time::{SystemTime, UNIX_EPOCH},
 };
 
 use termflow_cache::{Digest, Object, Project, hash_file};
 
+use super::mappings::Mappings;
 use crate::error::Result;
 
 const FILE: &str = "stamps";
@@ -30,6 +30,8 @@ pub struct Stamps {
     /// With whether this run asked for it.
     digests: Mutex<HashMap<Stamp, (Digest, bool)>>,
     changed: AtomicBool,
+    /// Looked for when the first file has to be read.
+    mappings: OnceLock<Mappings>,
 }
 
 impl Stamps {
@@ -41,7 +43,11 @@ impl Stamps {
         let entries = bytes.as_chunks().0;
         let mut digests = HashMap::with_capacity(entries.len());
         digests.extend(entries.iter().filter_map(entry));
-        Ok(Self { digests: Mutex::new(digests), changed: AtomicBool::new(false) })
+        Ok(Self {
+            digests: Mutex::new(digests),
+            changed: AtomicBool::new(false),
+            mappings: OnceLock::new(),
+        })
     }
 
     pub fn save(&self, project: &Project) -> Result<()> {
@@ -75,7 +81,6 @@ impl Stamps {
 
     /// The content of the file at `path`, or `None` if there is none.
     pub fn hash(&self, path: &Path) -> io::Result<Option<Object>> {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64;
         let file = match File::open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             file => file?,
@@ -84,8 +89,11 @@ impl Stamps {
         if let Some(object) = self.known(&metadata) {
             return Ok(Some(object));
         }
+        let mappings = self.mappings.get_or_init(Mappings::now);
+        let is_settled = metadata.ctime() + SETTLE_SECONDS < mappings.seen_at
+            && mappings.shows_every_write(&file, &metadata);
         let object = hash_file(&file)?;
-        if metadata.ctime() + SETTLE_SECONDS < now && object.size == metadata.len() {
+        if is_settled && object.size == metadata.len() {
             self.digests().insert(stamp(&metadata), (object.digest, true));
             self.changed.store(true, Ordering::Relaxed);
         }

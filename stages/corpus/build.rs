@@ -1,9 +1,3 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    termflow_code_digest::emit(&[
-        "csv",
-        "csv-core",
-        "roxmltree",
-        "serde_json",
-        "unicode-normalization",
-    ])
+    termflow_code_digest::emit(&["csv", "roxmltree", "serde_json", "unicode-normalization"])
 }

@@ -2,8 +2,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     termflow_code_digest::emit(&[
         "calamine",
         "chardetng",
-        "csv",
-        "csv-core",
         "dom_query",
         "encoding_rs",
         "html5ever",
@@ -12,7 +10,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         "pulldown-cmark",
         "quick-xml",
         "sentencex",
+        "serde_json",
         "unicode-normalization",
         "whatlang",
+        "zip",
     ])
 }

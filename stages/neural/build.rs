@@ -3,9 +3,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         "burn",
         "gemm",
         "tch",
-        "tk-convert",
-        "tk-encode",
-        "tk-serialize",
+        "tk",
         "tokenizers",
         "unicode-normalization",
     ])

@@ -1,3 +1,3 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    termflow_code_digest::emit(&["maud", "plotters", "plotters-svg", "unicode-normalization"])
+    termflow_code_digest::emit(&["layout-rs", "maud", "plotters", "unicode-normalization"])
 }

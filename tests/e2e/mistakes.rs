@@ -162,7 +162,28 @@ fn input_past_a_limit_is_refused() {
         )
     };
     let axis = format!("{:?}", (0..100).collect::<Vec<_>>());
+    let lines = |count, line: fn(usize) -> String| (1..count).map(line).collect::<String>();
+    let large = "params:\n  p0: xxxxxxxx\n".to_owned()
+        + &lines(20, |n| format!("  p{n}: ${{p{0}}}${{p{0}}}\n", n - 1));
+    let grid = |stage: &str| {
+        format!("{large}stages: {{a: {{{stage}, matrix: {{x: {axis}, y: {axis}}}}}}}")
+    };
     for (pipeline, limit) in [
+        (
+            format!("{large}{}stages: {{}}", lines(300, |n| format!("  q{n}: x${{p19}}\n"))),
+            "64 MiB",
+        ),
+        (grid(r#"run: 'true', with: {v: "${p19}"}"#), "512 MiB"),
+        (grid(&format!("run: '{}'", "#".repeat(1 << 20))), "512 MiB"),
+        (grid("run: 'true', if: p19 = ''"), "64 MiB"),
+        (
+            format!(
+                "params:\n  p0: 1\n{}stages: {{}}",
+                lines(200, |n| format!("  p{n}: ['${{p{}}}']\n", n - 1))
+            ),
+            "128 levels",
+        ),
+        (format!("params: {}", r#"["]","#.repeat(1 << 20)), "recursion limit"),
         (format!("# {}\nstages: {{}}", "x".repeat(8 << 20)), "8 MiB"),
         (doubling(|n| format!("*p{n}"), |n| format!("&p{n}")), "64 MiB"),
         (doubling(|n| format!("'${{p{n}}}'"), |_| String::new()), "64 MiB"),

@@ -79,6 +79,45 @@ outputs: {out/all: all}
 }
 
 #[test]
+fn a_write_through_a_mapping_is_seen() {
+    let sandbox = Sandbox::new(COPY);
+    sandbox.write("a.txt", "AAAA");
+    sandbox.write(
+        "write.py",
+        r#"
+import mmap, subprocess, sys, time
+with open("a.txt", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+    mapped[:] = b"BBBB"
+    time.sleep(3.1)
+    subprocess.run([sys.argv[1], "run", "p.yaml"], check=True)
+    mapped[:] = b"CCCC"
+"#,
+    );
+    sandbox.sh(r#"python3 write.py "$0""#);
+    sandbox.run();
+    assert_eq!(sandbox.read("out/a.txt"), "CCCC");
+}
+
+#[test]
+fn a_source_that_goes_during_the_run_fails_those_that_read_it() {
+    let sandbox = Sandbox::new(&format!(
+        r#"
+stages:
+  first: {{run: '{PAUSE}'}}
+  copy: {{run: 'cat "$data"/* > "$out"', inputs: {{data: {{path: data}}}}, outputs: {{out: file}}}}
+  corpus: {{uses: read.bio, inputs: {{files: {{path: data}}}}}}
+"#
+    ));
+    ["data/a.txt", "data/b.txt"].into_iter().for_each(|file| sandbox.write(file, bio(&["word"])));
+    let run = sandbox.start_run(&["-j", "1", "--keep-going"]);
+    sandbox.wait_for_pause();
+    fs::remove_file(sandbox.path("data/b.txt")).unwrap();
+    sandbox.resume();
+    let ended = finish(run).failed(1, &["b.txt: this file went away during the run"]);
+    assert_eq!(ended.with_status("failed"), ["copy", "corpus"]);
+}
+
+#[test]
 fn variables_and_tool_versions_are_in_the_key() {
     let mut sandbox =
         Sandbox::new("stages: {a: {run: 'true', env: [TOKEN], version: cat tool.version}}");

@@ -54,6 +54,8 @@ NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=2000 Gres=gpu:2
 PartitionName=large Nodes=large
 PartitionName=main Nodes=localhost Default=YES
 PartitionName=urgent Nodes=localhost PriorityTier=2
+$MORE_SETTINGS
+PartitionName=short Nodes=localhost MaxTime=5
 PartitionName=closed Nodes=localhost State=DOWN
 END
 for program in sbatch squeue scancel; do
@@ -78,6 +80,10 @@ struct Cluster {
 
 impl Cluster {
     fn start() -> Option<Self> {
+        Self::with("")
+    }
+
+    fn with(settings: &str) -> Option<Self> {
         let unshare = || {
             let mut unshare = Command::new("unshare");
             unshare.args(["--net", "--uts", "--pid", "--mount-proc", "--kill-child"]);
@@ -93,7 +99,7 @@ impl Cluster {
         let script = format!("chmod 755 .; exec > log 2>&1\n{START}");
         let mut command = unshare();
         command.args(["sh", "-ec", &script]).current_dir(folder.path()).stdin(Stdio::piped());
-        command.env("SLURM_CONF", folder.path().join("slurm.conf"));
+        command.env("SLURM_CONF", folder.path().join("slurm.conf")).env("MORE_SETTINGS", settings);
         let namespace = command.env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin").spawn().unwrap();
         let cluster = Self { namespace, folder };
         wait_until(|| cluster.folder.path().join("ready").exists());
@@ -322,4 +328,50 @@ fn without_slurm_the_run_says_so_at_once() {
     let mut sandbox = paused();
     sandbox.variables.insert("PATH", sandbox.side("").display().to_string());
     sandbox.try_run(&["--executor", "slurm"]).failed(1, &["sinfo", "from which `sbatch` works"]);
+}
+
+#[test]
+fn jobs_keep_within_the_clusters_limits_or_are_refused() {
+    let Some(cluster) = Cluster::with("MaxArraySize=5") else { return };
+    let mut sandbox = Sandbox::new(
+        "stages: {a: {run: 'test \"$TOKEN\" = x', secrets: [TOKEN], matrix: {n: [1, 2, 3, 4, 5, 6, 7]}, resources: {cpus: 1, timeout: 2h}}}",
+    );
+    sandbox.variables.insert("TOKEN", "x".to_owned());
+    assert_eq!(cluster.run(&sandbox, &["--partition", "short"]).succeeded().ran().len(), 7);
+
+    sandbox.write("p.yaml", "stages: {a: {run: 'true', resources: {cpus: 1}}}");
+    sandbox.variables.insert("SBATCH_TIMELIMIT", "60".to_owned());
+    cluster
+        .run(&sandbox, &["--partition", "short"])
+        .failed(1, &["can never start: Slurm says PartitionTimeLimit"]);
+    assert_eq!(cluster.queued(&sandbox), 0);
+}
+
+/// Naming a cluster needs Slurm's accounting, so these programs stand in for it.
+#[test]
+fn every_call_goes_to_the_cluster_that_sbatch_is_told_of() {
+    let mut sandbox = Sandbox::new("stages: {a: {run: 'true', resources: {cpus: 1}}}");
+    for (program, answer) in [
+        ("sinfo", "CLUSTER: far\\n4 2000 (null) infinite main*"),
+        ("scontrol", ""),
+        ("sbatch", "7;far"),
+        ("squeue", ""),
+        ("scancel", ""),
+    ] {
+        sandbox.write(
+            &format!("bin/{program}"),
+            format!("#!/bin/sh\necho {program} \"$1\" >> \"$HOME/calls\"\nprintf '{answer}'"),
+        );
+    }
+    sandbox.sh("chmod +x bin/*");
+    sandbox.variables.extend([
+        ("PATH", format!("{}:/usr/bin:/bin", sandbox.path("bin").display())),
+        ("SBATCH_CLUSTERS", "far".to_owned()),
+    ]);
+    let run = sandbox.start_run(&["--executor", "slurm"]);
+    let calls = || fs::read_to_string(sandbox.side("calls")).unwrap_or_default();
+    wait_until(|| calls().contains("squeue"));
+    signal(&run, Signal::TERM);
+    finish(run);
+    assert!(calls().lines().all(|call| call.ends_with(" --clusters=far")), "{}", calls());
 }

@@ -136,6 +136,13 @@ fn the_tagger_of_parts_of_speech_serves_the_pattern_filter() {
 }
 
 #[test]
+fn each_single_training_domain_is_tested_on_the_three_others() {
+    let settings = ["systems=en-bert", "training=corp,equi,wind", "seeds=1", "bert=TINY"];
+    let (_, ended) = shipped("plan", "termeval-paper.yaml", &settings);
+    assert_eq!(ended.stdout.matches(r#""id":"predicted["#).count(), 3 * 3);
+}
+
+#[test]
 fn the_grid_has_every_cell_of_the_paper() {
     let encoders = "bert bert_large mbert roberta distilbert distilmbert distilroberta camembert";
     let encoders: Vec<String> = encoders.split(' ').map(|name| format!("{name}=TINY")).collect();

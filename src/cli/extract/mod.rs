@@ -102,7 +102,15 @@ impl Extraction<'_> {
         let plan = self.plan(&store, yaml)?;
         let targets = stages.map(|stages| plan.all_named(stages)).transpose()?;
         let options = Options::new(&plan, Mode::Run, targets.as_deref());
-        run::run(store, plan, Options { jobs: self.arguments.jobs.map(u32::from), ..options })
+        run::run(
+            store,
+            plan,
+            Options {
+                jobs: self.arguments.jobs.map(u32::from),
+                outputs_in_sources: true,
+                ..options
+            },
+        )
     }
 
     /// History and file stamps belong to a pipeline file, so each set of paths has one in the cache.

@@ -8,7 +8,8 @@ use termflow_cache::Store;
 use crate::{
     error::{Diagnostic, Result},
     run::say,
-    sources::{Location, Network, Resolver, Source, Stamps, without_secrets},
+    sources::{Location, Network, Resolver, Source, Stamps},
+    urls::without_secrets,
 };
 
 pub const FOLDER: &str = "https://raw.githubusercontent.com/rspeer/wordfreq/\

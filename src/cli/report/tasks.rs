@@ -11,7 +11,8 @@ use crate::{
     error::Result,
     history::{History, Status, TaskLog},
     pipeline::{Action, Task},
-    run::{Report, hide_secrets},
+    run::Report,
+    urls::hide_secrets,
 };
 
 /// How far back to look for the run that computed a result.

@@ -26,7 +26,10 @@ pub fn call(file: &File) -> Call {
     let mut parameters = file.calls[0].parameters.clone();
     if file.spec.outputs.keys().any(|path| path.contains("run.")) {
         let run = json!({"date": jiff::ZonedDateTime::now().date().to_string()});
-        parameters.insert("run".to_owned(), Binding { value: run, start: None });
+        parameters.insert(
+            "run".to_owned(),
+            Binding { value: run, start: None, made_of: BTreeSet::new() },
+        );
     }
     Call { axes: Vec::new(), parameters, inputs: HashMap::new() }
 }
@@ -64,6 +67,13 @@ impl Planner<'_> {
                 let target = destination(&id, &input.shape).under(path)?;
                 if !written.insert(target.clone()) {
                     return Err(clash(&id, &site, &in_path).under(path));
+                }
+                if in_path
+                    .iter()
+                    .any(|name| site.scope().axes.iter().any(|axis| axis.name == *name))
+                {
+                    let family = site.scope().text_without_axes(path).under(path)?;
+                    self.plan.export_families.entry(family).or_default().insert(target.clone());
                 }
                 self.plan.tasks.push(Task {
                     id,

@@ -79,12 +79,14 @@ impl Planner<'_> {
         actions::check_axes_are_passed(stage, Some(&spec.params), &with)?;
 
         let bound = |(key, value)| {
-            let start = scope.start(stage.with.get(&key).unwrap_or(&stage.with));
+            let Binding { start, made_of, .. } =
+                site.scope().bind(stage.with.get(&key).unwrap_or(&stage.with))?;
             let start = start.unwrap_or_else(|| site.file.document.folder().into());
-            (key, Binding { value, start: Some(start) })
+            Ok((key, Binding { value, start: Some(start), made_of }))
         };
-        let parameters = parameters::bind(spec, with.into_iter().map(bound).collect())
-            .map_err(|fault| Fault::placed(document.locate(fault)))?;
+        let parameters =
+            parameters::bind(spec, with.into_iter().map(bound).collect::<Checked<_>>()?)
+                .map_err(|fault| Fault::placed(document.locate(fault)))?;
         let mut inputs = HashMap::new();
         for input in self.inputs(site, &["stages", name, "inputs"]).under("inputs")? {
             let each =

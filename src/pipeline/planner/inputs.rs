@@ -49,6 +49,11 @@ impl Planner<'_> {
         for link in links {
             let Some(item) = link.place(self.item(reading, link, scope, keys))? else { continue };
             read += item.parts.iter().flat_map(Part::origins).count();
+            link.place(
+                scope.budget.charge(
+                    item.parts.iter().flat_map(Part::origins).count() * size_of::<Member>(),
+                ),
+            )?;
             if read > MAX_TASKS {
                 let message = "this input reads more than the limit of 100,000 results";
                 return link.place(Err(Fault::new(message, "shorten its list")));

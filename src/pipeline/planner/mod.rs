@@ -8,7 +8,7 @@ mod sites;
 mod task;
 
 use std::{
-    collections::{BTreeSet, HashMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
     path::Path,
     sync::Arc,
 };
@@ -19,12 +19,13 @@ use sites::{Draft, Site};
 use termflow_api::StageType;
 
 use super::{
-    Plan, Schedule, Setting,
+    Action, Plan, Schedule, Setting, Task,
     actions::Catalogue,
     axes::check_task_count,
     document::Document,
     fault::{Checked, Fault, Under, check_declared},
     join::Joiner,
+    limits::Budget,
     links::{Link, first_step},
     order, parameters,
     shapes::Predicates,
@@ -47,6 +48,7 @@ pub fn read_schedule(path: &Path, settings: &[Setting]) -> Result<Option<Schedul
 }
 
 fn open(path: &Path, settings: &[Setting], scheduled: bool) -> Result<(File, Option<Schedule>)> {
+    Budget::start_pipeline();
     let (document, mut spec) = Document::read(path).map_err(Error::Invalid)?;
     let invalid = |fault| Error::Invalid(document.locate(fault));
     let settings = parameters::parse_settings(settings, &spec.params)?;
@@ -75,7 +77,12 @@ fn plan(file: &File, stages: &[StageType]) -> Result<Plan> {
     let plan = Plan {
         document: file.document.clone(),
         includes: IndexMap::new(),
-        parameters: parameters.map(|(name, bound)| (name.clone(), bound.value.clone())).collect(),
+        parameters: parameters
+            .clone()
+            .map(|(name, bound)| (name.clone(), bound.value.clone()))
+            .collect(),
+        hidden: BTreeSet::new(),
+        export_families: BTreeMap::new(),
         sources: IndexMap::new(),
         tasks: Vec::new(),
         remarks: Vec::new(),
@@ -88,7 +95,20 @@ fn plan(file: &File, stages: &[StageType]) -> Result<Plan> {
         predicates: Predicates::default(),
     };
     planner.add_pipeline(file).map_err(|fault| Error::Invalid(file.document.locate(fault)))?;
-    Ok(planner.plan)
+    let mut plan = planner.plan;
+    let command = |task: &'_ Task| {
+        if let Action::Command(command) = &task.action {
+            command.hidden.clone()
+        } else {
+            BTreeSet::new()
+        }
+    };
+    let hidden: BTreeSet<String> = plan.tasks.iter().flat_map(command).collect();
+    plan.hidden = parameters
+        .filter(|(_, bound)| !bound.made_of.is_disjoint(&hidden))
+        .map(|(name, _)| name.clone())
+        .collect();
+    Ok(plan)
 }
 
 struct Planner<'a> {

@@ -9,7 +9,7 @@ use crate::pipeline::{
     Action, Input, Output, Shape, Task, actions,
     axes::task_id,
     fault::{Checked, Fault, Under, typed},
-    locations,
+    implied, locations,
     spec::{Resources, StageSpec},
     template::{Scope, shell_word},
 };
@@ -35,7 +35,9 @@ impl Planner<'_> {
         };
         let axes = site.combination.axes.clone();
         let resources = resources(stage, &scope).under("resources")?;
-        Ok(Task { id: task_id(name, &axes), axes, action, inputs, outputs, resources })
+        let id = task_id(name, &axes);
+        scope.budget.charge(id.len())?;
+        Ok(Task { id, axes, action, inputs, outputs, resources })
     }
 
     /// A pretrained model that the stage names is added to `inputs`.
@@ -54,6 +56,8 @@ impl Planner<'_> {
                 .under(&input.port)
                 .under("inputs"));
         }
+        let implied = implied::inputs(&builtin.signature, inputs, &self.plan.tasks);
+        inputs.extend(implied);
         let outputs = actions::connect(&builtin, inputs)?;
         if let Some(port) = builtin.signature.pretrained
             && let Some(model) = named_model(port, pretrained, inputs).under("with")?

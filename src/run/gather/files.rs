@@ -12,8 +12,14 @@ use crate::{
 };
 
 /// Several sources or gathered outputs as one tree. Each lies in a folder of its own, except that a
-/// built-in stage reads a plain list as if it were one folder.
-pub fn tree(task: &Task, input: &Input, parts: &[Vec<Held>]) -> Result<Artifact> {
+/// built-in stage reads a plain list as if it were one folder. `skipped` gets the files that the
+/// stage does not read, but for hidden ones.
+pub fn tree(
+    task: &Task,
+    input: &Input,
+    parts: &[Vec<Held>],
+    skipped: &mut Vec<String>,
+) -> Result<Artifact> {
     let numbered = input.kind.is_none() && input.parts.len() > 1;
     let mut trees = Vec::new();
     for (number, members) in parts.iter().enumerate() {
@@ -45,6 +51,13 @@ pub fn tree(task: &Task, input: &Input, parts: &[Vec<Held>]) -> Result<Artifact>
         let named = tree.as_file().map(|file| &file.name);
         let is_read =
             |entry: &&Entry| Some(&entry.name) == named || task.document_of(&entry.name).is_some();
+        let is_hidden = |entry: &Entry| entry.name.split('/').any(|part| part.starts_with('.'));
+        skipped.extend(
+            tree.files
+                .iter()
+                .filter(|entry| !is_read(entry) && !is_hidden(entry))
+                .map(Entry::shown),
+        );
         let before = files.len();
         for entry in tree.files.iter().filter(is_read) {
             let name = format!("{prefix}{}", entry.name);

@@ -12,7 +12,7 @@ use termflow_table::{cell_texts, sql::Predicate};
 use crate::{
     artifact::{Artifact, StoredColumn, StoredTable},
     error::{Diagnostic, Result},
-    pipeline::{Action, Input, Member, Part, Shape, Task, describe, label_array, shapes},
+    pipeline::{Action, Builtin, Input, Member, Part, Shape, Task, describe, label_array, shapes},
 };
 
 /// A member, with what it holds in this run.
@@ -24,6 +24,8 @@ pub struct Steps<'a> {
     pub used: Vec<Digest>,
     /// What each `best` chose, in words.
     pub chosen: Vec<String>,
+    /// The files of its sources that the stage does not read.
+    pub skipped: Vec<String>,
 }
 
 /// A part as a table, before its `where`.
@@ -50,7 +52,7 @@ pub fn reads_tables(input: &Input) -> bool {
 
 impl<'a> Steps<'a> {
     pub fn new(store: &'a Store) -> Self {
-        Self { store, used: Vec::new(), chosen: Vec::new() }
+        Self { store, used: Vec::new(), chosen: Vec::new(), skipped: Vec::new() }
     }
 
     /// `objects` lists the files that a value needs.
@@ -60,7 +62,7 @@ impl<'a> Steps<'a> {
         objects: fn(&T) -> Vec<Object>,
         compute: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let key = Digest::of_json(&(termflow_table::CODE, what))?;
+        let key = Digest::of_json(&(env!("TERMFLOW_CODE"), termflow_table::CODE, what))?;
         self.used.push(key);
         if let Some(value) = self.store.get(key)? {
             return Ok(value);
@@ -69,6 +71,15 @@ impl<'a> Steps<'a> {
         let links = Links { objects: objects(&value), records: Vec::new() };
         self.store.publish(key, &value, &links, Durability::Lazy)?;
         Ok(value)
+    }
+
+    /// What a built-in stage warns of in one of its outputs.
+    pub fn warnings(&mut self, builtin: &Builtin, output: &StoredTable) -> Result<Vec<String>> {
+        let (store, what) = (
+            self.store,
+            ("warnings", builtin.kind.code, &builtin.parameters, output.fingerprint()),
+        );
+        self.cached(what, |_| Vec::new(), || Ok(builtin.stage.warnings(&output.load(store)?)?))
     }
 
     fn step(
@@ -89,7 +100,12 @@ impl<'a> Steps<'a> {
         let parts = input.parts.iter().zip(artifacts);
         if input.shape == Shape::Files {
             let members = parts.map(|(part, artifacts)| self.winners(part, artifacts));
-            return files::tree(task, input, &members.collect::<Result<Vec<_>>>()?);
+            return files::tree(
+                task,
+                input,
+                &members.collect::<Result<Vec<_>>>()?,
+                &mut self.skipped,
+            );
         }
         let (mut tables, mut offered) = (Vec::new(), Vec::new());
         for (part, artifacts) in parts {
@@ -178,7 +194,10 @@ impl<'a> Steps<'a> {
     /// A part's members, or those that `best` keeps, as one table.
     pub fn gather(&mut self, part: &Part, artifacts: &[Artifact]) -> Result<StoredTable> {
         let members = self.winners(part, artifacts)?;
-        let tables = members.iter().map(|(member, artifact)| Ok((*member, artifact.table()?)));
+        let one_row = StoredTable { rows: 1, columns: Vec::new() };
+        let tables = members.iter().map(|(member, artifact)| {
+            Ok((*member, if part.axes_only { &one_row } else { artifact.table()? }))
+        });
         let tables = tables.collect::<Result<Vec<_>>>()?;
         if let ([(_, only)], true) = (tables.as_slice(), part.folded.is_empty()) {
             return Ok((*only).clone());
@@ -257,8 +276,9 @@ fn is_layered(task: &Task, input: &Input) -> bool {
 /// The columns that a stage declares, and `doc` if that is wanted too.
 pub fn declared(input: &Input, table: &StoredTable, with_doc: bool) -> StoredTable {
     let Some(InputKind::Table(fields)) = &input.kind else { return table.clone() };
-    let names = || fields.iter().map(|field| field.name().as_str());
-    table.project(
-        names().chain((with_doc && names().all(|name| name != DOC.name)).then_some(DOC.name)),
-    )
+    let mut names: Vec<&str> = fields.iter().map(|field| field.name().as_str()).collect();
+    for name in input.if_present.iter().copied().chain(with_doc.then_some(DOC.name)) {
+        names.extend((!names.contains(&name)).then_some(name));
+    }
+    table.project(names)
 }

@@ -31,6 +31,10 @@ pub struct Slurm {
     program: PathBuf,
     most_cpus: u32,
     most_mebibytes: u32,
+    /// `None` where the partition has no limit.
+    most_minutes: Option<u64>,
+    /// The most jobs in one array.
+    pub(super) max_array: usize,
     has_gpus: bool,
 }
 
@@ -47,9 +51,18 @@ pub struct Needs {
 pub struct Listed {
     pub id: String,
     pub state: String,
+    /// Why it waits.
+    pub reason: String,
 }
 
 impl Listed {
+    /// Whether it waits for a limit to be raised, which no amount of waiting brings about.
+    pub fn can_never_start(&self) -> bool {
+        let is_per_job = self.reason.contains("Max") && self.reason.contains("PerJob");
+        self.state == "PENDING"
+            && (is_per_job || ["PartitionTimeLimit", "PartitionNodeLimit"].contains(&&*self.reason))
+    }
+
     /// Any other state, one that a later Slurm adds too, means that it may still give a result.
     pub fn has_ended(&self) -> bool {
         const ENDED: [&str; 9] = [
@@ -77,14 +90,24 @@ impl Slurm {
         account: Option<String>,
         max_jobs: usize,
     ) -> Result<Self> {
+        if cluster().is_some_and(|cluster| cluster.contains(',') || cluster == "all") {
+            return Err(Error::invalid(
+                "SBATCH_CLUSTERS names several clusters",
+                "name the one that shares the cache's file system",
+            ));
+        }
         let mut sinfo = command("sinfo");
-        sinfo.args(["--noheader", "--exact", "--format=%c %m %G %P"]);
+        sinfo.args(["--noheader", "--exact", "--format=%c %m %G %l %P"]);
         sinfo.args(partition.iter().map(|name| format!("--partition={name}")));
         let listed = output(sinfo).map_err(|error| {
             error.hint("--executor slurm needs a machine from which `sbatch` works")
         })?;
         // Jobs go to the default partition unless another is named.
-        let mut nodes: Vec<&str> = listed.lines().map(str::trim_end).collect();
+        let mut nodes: Vec<&str> = listed
+            .lines()
+            .map(str::trim_end)
+            .filter(|line| !line.starts_with("CLUSTER:"))
+            .collect();
         if partition.is_none() && nodes.iter().any(|node| node.ends_with('*')) {
             nodes.retain(|node| node.ends_with('*'));
         }
@@ -102,10 +125,25 @@ impl Slurm {
                 "`sinfo` lists the partitions",
             ));
         };
+        let limits = nodes.iter().filter_map(|node| node.split_whitespace().nth(3));
+        let most_minutes = limits
+            .map(minutes)
+            .collect::<Option<Vec<_>>>()
+            .and_then(|limits| limits.into_iter().min());
         let program = env::current_exe().map_err(Diagnostic::system)?;
         let mut generic = nodes.iter().filter_map(|node| node.split_whitespace().nth(2));
         let has_gpus = generic.any(|resources| resources.contains("gpu"));
-        Ok(Self { partition, account, max_jobs, program, most_cpus, most_mebibytes, has_gpus })
+        Ok(Self {
+            partition,
+            account,
+            max_jobs,
+            program,
+            most_cpus,
+            most_mebibytes,
+            most_minutes,
+            max_array: max_array()?,
+            has_gpus,
+        })
     }
 
     pub(super) fn needs(&self, task: &Task) -> Needs {
@@ -120,7 +158,10 @@ impl Slurm {
                 .memory
                 .map(|size| mebibytes(size.0).min(self.most_mebibytes).max(1)),
             // The job keeps to `timeout` itself. The rest is for receiving and storing.
-            minutes: resources.timeout.map(|limit| limit.as_secs().div_ceil(60) + 1),
+            // One that asks for more than its partition allows would wait for ever.
+            minutes: resources.timeout.map(|limit| {
+                (limit.as_secs().div_ceil(60) + 1).min(self.most_minutes.unwrap_or(u64::MAX))
+            }),
         }
     }
 
@@ -164,15 +205,24 @@ pub fn queue<'a>(arrays: impl Iterator<Item = &'a Array>) -> Result<Queue, Diagn
         return Ok(Queue::new());
     }
     let mut squeue = command("squeue");
-    squeue.args(["--me", "--all", "--array", "--noheader", "--states=all", "--format=%j %K %i %T"]);
+    squeue.args([
+        "--me",
+        "--all",
+        "--array",
+        "--noheader",
+        "--states=all",
+        "--format=%j %K %i %T %r",
+    ]);
     squeue.arg(format!("--name={}", names.join(",")));
     let job = |line: &str| {
-        let [name, index, id, state] = *line.split_whitespace().collect::<Vec<_>>() else {
+        let [name, index, id, state, ref reason @ ..] =
+            *line.split_whitespace().collect::<Vec<_>>()
+        else {
             return None;
         };
         Some((
             (name.to_owned(), index.parse().ok()?),
-            Listed { id: id.to_owned(), state: state.to_owned() },
+            Listed { id: id.to_owned(), state: state.to_owned(), reason: reason.join(" ") },
         ))
     };
     Ok(output(squeue)?.lines().filter_map(job).collect())
@@ -185,8 +235,47 @@ pub fn cancel(array: &Array, only_pending: bool) -> Result<(), Diagnostic> {
     output(scancel).map(drop)
 }
 
+pub fn cancel_job(job: &Listed) -> Result<(), Diagnostic> {
+    let mut scancel = command("scancel");
+    scancel.arg("--quiet").arg(&job.id);
+    output(scancel).map(drop)
+}
+
+/// A time limit as `sinfo` prints it, `[days-][hours:]minutes:seconds`. `None` for `infinite`.
+fn minutes(limit: &str) -> Option<u64> {
+    let (days, time) = limit.split_once('-').unwrap_or(("0", limit));
+    let seconds = time
+        .split(':')
+        .try_fold(0, |seconds, part| Some(60 * seconds + part.parse::<u64>().ok()?))?;
+    Some(days.parse::<u64>().ok()? * 24 * 60 + seconds / 60)
+}
+
+/// `MaxArraySize` bounds an array's indexes, and `max_array_tasks` may bound their number further.
+fn max_array() -> Result<usize> {
+    const SLURMS_DEFAULT: usize = 1001;
+    let mut scontrol = command("scontrol");
+    scontrol.args(["show", "config"]);
+    let config = output(scontrol).unwrap_or_default().replace(' ', "");
+    let settings = config.split(['\n', ',']).filter_map(|setting| {
+        setting.split_once("MaxArraySize=").or(setting.split_once("max_array_tasks="))
+    });
+    match settings.filter_map(|(_, size)| size.parse().ok()).min().unwrap_or(SLURMS_DEFAULT) {
+        0 => Err(Error::invalid(
+            "this cluster takes no job arrays",
+            "ask its administrator to raise MaxArraySize",
+        )),
+        size => Ok(size),
+    }
+}
+
+/// Only `sbatch` reads this variable, so the other programs would look for its jobs elsewhere.
+fn cluster() -> Option<String> {
+    env::var("SBATCH_CLUSTERS").ok().filter(|name| !name.is_empty())
+}
+
 fn command(program: &str) -> Command {
     let mut command = Command::new(program);
+    command.args(cluster().map(|name| format!("--clusters={name}")));
     // A user's filters would hide our jobs, and the controller keeps a copy of a job's variables.
     let is_unwanted = |name: &str| {
         ["SQUEUE_", "SINFO_", "SCANCEL_"].iter().any(|start| name.starts_with(start))

@@ -27,8 +27,6 @@ use crate::{
 
 /// Tickets that follow each other within this time are submitted together.
 const GATHER: Duration = Duration::from_millis(200);
-/// Slurm's default `MaxArraySize` is 1001.
-const MAX_ARRAY: usize = 1000;
 
 pub enum Message {
     Submit(Request),
@@ -154,7 +152,7 @@ impl Dispatcher {
             return;
         }
         let queued: usize = self.awaited.iter().map(|awaited| awaited.jobs.len()).sum();
-        let room = self.slurm.max_jobs.saturating_sub(queued).min(MAX_ARRAY).min(self.unsent.len());
+        let room = self.slurm.max_jobs.saturating_sub(queued).min(self.unsent.len());
         let mut groups: IndexMap<Needs, Vec<Request>> = IndexMap::new();
         for request in self.unsent.drain(..room) {
             // A job that ended since the task was looked up was too late to attach to.
@@ -163,7 +161,16 @@ impl Dispatcher {
                 None => groups.entry(request.ticket.needs).or_default().push(request),
             }
         }
-        for (needs, requests) in groups {
+        let mut arrays = Vec::new();
+        for (needs, mut requests) in groups {
+            while !requests.is_empty() {
+                arrays.push((
+                    needs,
+                    Vec::from_iter(requests.drain(..requests.len().min(self.slurm.max_array))),
+                ));
+            }
+        }
+        for (needs, requests) in arrays {
             match self.submit_array(needs, &requests) {
                 Ok(array) => {
                     let jobs = requests.into_iter().map(|request| (request, false)).enumerate();
@@ -247,6 +254,21 @@ impl Dispatcher {
                 let job =
                     queue.as_mut().and_then(|queue| queue.remove(&(array.name.clone(), index)));
                 let verdict = verdicts.remove(&index);
+                if let Some(job) = job.as_ref().filter(|job| job.can_never_start())
+                    && commands::cancel_job(job).is_ok()
+                {
+                    let error = Diagnostic::input(format!(
+                        "job {} can never start: Slurm says {}",
+                        job.id, job.reason
+                    ));
+                    array.note_ended(index);
+                    request.tell(News::Refused(
+                        error
+                            .hint("lower the stage's `resources`, or choose another --partition")
+                            .into(),
+                    ));
+                    return false;
+                }
                 // A failure may come from Slurm's own signal, so it waits for Slurm's word.
                 if matches!(verdict, Some(Verdict::Done { .. }))
                     || (queue.is_some() && job.as_ref().is_none_or(Listed::has_ended))

@@ -22,7 +22,7 @@ use crate::{
     run::{
         Engine, Reporter,
         attempt::{self, Attempted, Work},
-        command,
+        command::version::Versions,
         host::Host,
         recipe::Record,
         say,
@@ -50,6 +50,7 @@ enum Rest {
     },
     Command {
         environment: BTreeMap<String, Option<String>>,
+        secrets: BTreeMap<String, Option<String>>,
         version: Option<String>,
         folder: PathBuf,
     },
@@ -80,6 +81,7 @@ impl Ticket {
                 let folder = Path::new(".").join(engine.plan.folder());
                 Rest::Command {
                     environment: command.environment.clone(),
+                    secrets: command.secrets.clone(),
                     version: command.version.clone(),
                     folder: std::path::absolute(&folder).at(&folder)?,
                 }
@@ -111,7 +113,7 @@ impl Ticket {
             Rest::Builtin { pretrained } => {
                 Action::Builtin(Box::new(self.builtin(stages, pretrained.as_deref())?))
             }
-            Rest::Command { environment, version, .. } => Action::Command(Command {
+            Rest::Command { environment, secrets, version, .. } => Action::Command(Command {
                 script: recipe.code.clone(),
                 values: recipe
                     .parameters
@@ -119,6 +121,8 @@ impl Ticket {
                     .map(|(name, value)| (name.clone(), text_of(value)))
                     .collect(),
                 environment: environment.clone(),
+                secrets: secrets.clone(),
+                hidden: Default::default(),
                 version: version.clone(),
                 outputs: recipe.outputs.clone(),
             }),
@@ -131,11 +135,9 @@ impl Ticket {
             declared.map(|input| input.kind.clone()).or(is_model.then_some(InputKind::Folder))
         };
         let input = |(port, artifact): (&String, &Artifact)| Input {
-            port: port.clone(),
-            parts: Vec::new(),
-            shape: shape(artifact.table().is_ok()),
             kind: kind(port),
             per_document: recipe.per_document.as_ref() == Some(port),
+            ..Input::new(port, Vec::new(), shape(artifact.table().is_ok()))
         };
         let output = |(name, is_table): &(String, bool)| Output {
             name: name.clone(),
@@ -176,11 +178,14 @@ impl Ticket {
     }
 
     /// The key names the tool of the machine that sent the job.
-    fn check_version(&self, task: &Task) -> Result<()> {
-        let Rest::Command { folder, .. } = &self.rest else { return Ok(()) };
-        let found = command::versions([task].into_iter(), folder)?.into_values().next();
-        match (found, &self.work.recipe.version) {
-            (Some(found), Some(expected)) if found != *expected => Err(Diagnostic::input(format!(
+    fn check_version(&self, task: &Task, store: &Store, host: &Host) -> Result<()> {
+        let (Rest::Command { folder, .. }, Action::Command(command)) = (&self.rest, &task.action)
+        else {
+            return Ok(());
+        };
+        let versions = Versions::of([task].into_iter(), folder, store, &host.guards)?;
+        match (versions.get(command), &self.work.recipe.version) {
+            (Some(found), Some(expected)) if found != expected => Err(Diagnostic::input(format!(
                 "`version` prints `{found}` on the node, but `{expected}` where the run started"
             ))
             .hint("give both the same software")
@@ -191,8 +196,8 @@ impl Ticket {
 
     fn carry_out(self, store: &Store, stages: &[StageType]) -> Result<Verdict> {
         let (task, clock) = (self.task(stages)?, Instant::now());
-        self.check_version(&task)?;
         let host = Host::new(Some(self.needs.cpus));
+        self.check_version(&task, store, &host)?;
         let grant = host.machine.grant(&task).now_or_never();
         let grant = grant.ok_or_else(|| Diagnostic::system("the job's resources are taken"))?;
         let node = sysinfo::System::host_name().unwrap_or_default();

@@ -18,7 +18,7 @@ pub use context::{Context, Event, Progress};
 pub use data::{Data, Inputs, Outputs, Ports, SourceFile};
 pub use error::{Error, ErrorKind, Result, suggest};
 pub use select::{Cut, longest_first};
-pub use signature::{InputKind, InputPort, OutputKind, OutputPort, Signature};
+pub use signature::{Implied, InputKind, InputPort, OutputKind, OutputPort, Signature};
 pub use stage::{Configured, Stage, StageType};
 pub use table::Table;
 pub use text::decode_text;

@@ -20,6 +20,21 @@ pub struct InputPort {
     pub about: &'static str,
     pub kind: InputKind,
     pub optional: bool,
+    /// Columns that the stage also receives, and depends on, if the table has them.
+    pub if_present: &'static [&'static str],
+    /// Where the engine takes it from, if the pipeline leaves it out.
+    pub implied: Option<Implied>,
+}
+
+/// An optional input that follows from another. These tell a stage about what has no rows there.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Implied {
+    /// One row for each result that this input gathers, with its axes as columns.
+    Gathered(&'static str),
+    /// This input as it was before the stages that filter it, which have an input of the same name.
+    Unfiltered(&'static str),
+    /// The input, named like the implied one, of the stage that first made this input.
+    MadeFrom(&'static str),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -65,6 +80,8 @@ pub struct Signature {
     pub pretrained: Option<&'static str>,
     pub in_worker: bool,
     pub reports_faults: bool,
+    /// The output that [`Stage::warnings`](crate::Stage::warnings) reads.
+    pub warns_of: Option<&'static str>,
 }
 
 impl Signature {
@@ -73,7 +90,14 @@ impl Signature {
     }
 
     pub fn input(mut self, name: &'static str, kind: InputKind, about: &'static str) -> Self {
-        self.inputs.push(InputPort { name, about, kind, optional: false });
+        self.inputs.push(InputPort {
+            name,
+            about,
+            kind,
+            optional: false,
+            if_present: &[],
+            implied: None,
+        });
         self
     }
 
@@ -83,7 +107,26 @@ impl Signature {
         kind: InputKind,
         about: &'static str,
     ) -> Self {
-        self.inputs.push(InputPort { name, about, kind, optional: true });
+        self.inputs.push(InputPort {
+            name,
+            about,
+            kind,
+            optional: true,
+            if_present: &[],
+            implied: None,
+        });
+        self
+    }
+
+    /// The latest input also has these columns, where its table does.
+    pub fn and_if_present(mut self, columns: &'static [&'static str]) -> Self {
+        self.inputs.last_mut().into_iter().for_each(|input| input.if_present = columns);
+        self
+    }
+
+    /// The latest input, an optional table, is filled in by the engine where it can be.
+    pub fn or_implied(mut self, implied: Implied) -> Self {
+        self.inputs.last_mut().into_iter().for_each(|input| input.implied = Some(implied));
         self
     }
 
@@ -113,6 +156,12 @@ impl Signature {
     /// A file that cannot be opened reaches the stage with its `fault`, instead of failing the task.
     pub fn reporting_faults(self) -> Self {
         Self { reports_faults: true, ..self }
+    }
+
+    /// Every run, cached or quiet, shows what [`Stage::warnings`](crate::Stage::warnings) finds in
+    /// this output.
+    pub fn warning_of(self, output: &'static str) -> Self {
+        Self { warns_of: Some(output), ..self }
     }
 
     /// Runs in a worker process, on a GPU where there is one. Its inputs are tables and folders.

@@ -34,6 +34,11 @@ pub trait Stage: Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'stat
         Ok(chunks)
     }
 
+    /// What the user must hear of on every run, from the output that [`Signature::warning_of`] names.
+    fn warnings(&self, _output: &Table) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// The columns of an `Inferred` output, where those of the input tables tell.
     fn infer(&self, _inputs: &BTreeMap<String, Fields>) -> Result<Option<Fields>> {
         Ok(None)
@@ -48,6 +53,7 @@ pub trait Configured: Send + Sync {
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs>;
     fn document_of(&self, file: &str) -> Option<String>;
     fn merge(&self, output: &str, chunks: Table) -> Result<Table>;
+    fn warnings(&self, output: &Table) -> Result<Vec<String>>;
     fn infer(&self, inputs: &BTreeMap<String, Fields>) -> Result<Option<Fields>>;
 }
 
@@ -68,6 +74,9 @@ impl<S: Stage> Configured for Erased<S> {
     }
     fn merge(&self, output: &str, chunks: Table) -> Result<Table> {
         self.0.merge(output, chunks)
+    }
+    fn warnings(&self, output: &Table) -> Result<Vec<String>> {
+        self.0.warnings(output)
     }
     fn infer(&self, inputs: &BTreeMap<String, Fields>) -> Result<Option<Fields>> {
         self.0.infer(inputs)

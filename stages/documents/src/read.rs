@@ -5,12 +5,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use termflow_api::{
     Context, Error, InputKind, Inputs, OutputKind, Outputs, Result, Signature, SourceFile, Stage,
+    Table,
 };
 
 use crate::{
     block::Document,
     corpus::{self, Segmented},
-    files::{self, Outcome, READ},
+    files::{self, DETAIL, FILE, Outcome, READ, STATUS},
     formats::{self, Format},
     text::{self, language},
 };
@@ -43,10 +44,10 @@ pub struct ReadDocuments {
     if_unreadable: IfUnreadable,
 }
 
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum IfUnreadable {
-    /// The run names it, and goes on.
+    /// Every run names it, and goes on.
     #[default]
     Warn,
     /// The task fails.
@@ -76,26 +77,31 @@ impl Stage for ReadDocuments {
                 "One row a file: `read`, `partial`, `empty`, `unsupported` or `unreadable`, and why.",
             )
             .per_document("files")
-            .reporting_faults())
+            .reporting_faults()
+.warning_of("files"))
     }
 
     fn document_of(&self, file: &str) -> Option<String> {
         (!file.split('/').any(|part| part.starts_with('.'))).then(|| file.to_owned())
     }
 
-    fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
+    fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
         let sources = inputs.files("files")?;
         let (outcomes, documents): (Vec<Outcome>, Vec<Vec<Segmented>>) =
             sources.par_iter().map(|file| self.read(file)).unzip();
-        for (file, outcome) in sources.iter().zip(&outcomes).filter(|(_, it)| it.status != READ) {
-            match self.if_unreadable {
-                IfUnreadable::Warn => context.note(format!("{}: {}", file.shown, outcome.detail)),
-                IfUnreadable::Fail => return Err(Error::input(&outcome.detail).at(&file.shown)),
-                IfUnreadable::List => {}
-            }
+        let mut unread = sources.iter().zip(&outcomes).filter(|(_, it)| it.status != READ);
+        if let (Some((file, outcome)), IfUnreadable::Fail) = (unread.next(), &self.if_unreadable) {
+            return Err(Error::input(&outcome.detail).at(&file.shown));
         }
         let corpus = corpus::table(documents.into_iter().flatten().collect(), &self.domain)?;
         Ok(Outputs::new().with("corpus", corpus).with("files", files::table(&outcomes)?))
+    }
+
+    fn warnings(&self, files: &Table) -> Result<Vec<String>> {
+        let rows = files.get(FILE)?.into_iter().zip(files.get(STATUS)?).zip(files.get(DETAIL)?);
+        let unread = rows
+            .filter(|((_, status), _)| self.if_unreadable == IfUnreadable::Warn && status != READ);
+        Ok(unread.map(|((file, _), detail)| format!("{file}: {detail}")).collect())
     }
 }
 

@@ -6,11 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use termflow_api::{
     Column, Context, InputKind, Inputs, OutputKind, Outputs, Result, Signature, Stage, fields,
-    schema::{PREDICTED, RECALL, SPANS, Span, TOKENS},
+    schema::{PREDICTED, RECALL, SPANS, TOKENS},
     table,
 };
 
 use crate::{
+    checked_spans::checked_spans,
     coverage::{self, borders},
     groups::{By, Group},
     same_sentences::same_sentences,
@@ -69,9 +70,9 @@ impl Stage for DeltaRecall {
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         same_sentences(inputs, ["corpus", "other"])?;
         let corpus = inputs.table("corpus")?;
-        let gold = corpus.get(SPANS)?;
-        let own = corpus.get_named::<Vec<Span>>(PREDICTED.name)?;
-        let other = inputs.table("other")?.get_named::<Vec<Span>>(PREDICTED.name)?;
+        let gold = checked_spans(corpus, SPANS.name)?;
+        let own = checked_spans(corpus, PREDICTED.name)?;
+        let other = checked_spans(inputs.table("other")?, PREDICTED.name)?;
 
         let mut groups: BTreeMap<Group, (Tally, Tally)> = BTreeMap::new();
         for (row, group) in self.by.groups(corpus)?.into_iter().enumerate() {

@@ -66,6 +66,15 @@ impl By {
         Ok(groups)
     }
 
+    pub fn without_language(&self, group: &Group) -> Group {
+        self.0
+            .iter()
+            .zip(group)
+            .filter(|(name, _)| *name != LANG.name)
+            .map(|(_, value)| value.clone())
+            .collect()
+    }
+
     /// The group as a `where` would select it.
     pub fn describe(&self, group: &Group) -> String {
         let conditions =

@@ -1,6 +1,7 @@
 //! Scores of term lists, spans, tags and parses, and tests of the differences between them.
 
 mod bootstrap;
+mod checked_spans;
 mod compare;
 mod coverage;
 mod delta_recall;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use termflow_api::{
-    Error, Field, InputKind, Inputs, Result, Signature, Table, fields,
+    Error, Field, Implied, InputKind, Inputs, Result, Signature, Table, fields,
     schema::{TERM, normalise_term},
 };
 
@@ -25,8 +25,17 @@ pub fn inputs(by: &By, gold: Vec<Field>) -> Signature {
         .optional_input(
             "corpus",
             InputKind::Table(by.fields(Vec::new())),
-            "The text that the terms came from, so that a group without any term scores 0.",
+            "The text that the terms came from, whose groups are scored. By default it is the \
+             `corpus` of the stage that found the terms.",
         )
+        .or_implied(Implied::MadeFrom("terms"))
+        .optional_input(
+            "unfiltered",
+            InputKind::Table(by.fields(Vec::new())),
+            "Without `corpus`, a list whose groups are scored too. By default it is `terms` as it \
+             was before any filter.",
+        )
+        .or_implied(Implied::Unfiltered("terms"))
 }
 
 /// Runs of spaces stay: ACTER lists `heart  failure` beside `heart failure`, and published recall
@@ -43,7 +52,7 @@ pub fn grouped(by: &By, table: &Table) -> Result<BTreeMap<Group, Terms>> {
     Ok(lists)
 }
 
-/// The groups of `corpus` if it is given, else those of `terms`, else those of `gold`.
+/// The lists of each group in which terms were sought, whether or not any was found.
 pub fn compared(by: &By, inputs: &Inputs) -> Result<Vec<Lists>> {
     let mut predicted = grouped(by, inputs.table("terms")?)?;
     let gold = grouped(by, inputs.table("gold")?)?;
@@ -53,12 +62,23 @@ pub fn compared(by: &By, inputs: &Inputs) -> Result<Vec<Lists>> {
         );
     };
 
-    let mut groups = BTreeSet::new();
-    if inputs.has("corpus") {
-        groups.extend(by.groups(inputs.table("corpus")?)?);
-    }
+    let groups_of =
+        |port| if inputs.has(port) { by.groups(inputs.table(port)?) } else { Ok(Vec::new()) };
+    let mut groups = BTreeSet::from_iter(groups_of("corpus")?);
     if groups.is_empty() {
-        groups.extend(if predicted.is_empty() { &gold } else { &predicted }.keys().cloned());
+        groups.extend(groups_of("unfiltered")?.into_iter().chain(predicted.keys().cloned()));
+        // `gold` often has the domains that a system was trained on too, so those stay out.
+        let domains: BTreeSet<Group> =
+            groups.iter().map(|group| by.without_language(group)).collect();
+        groups.extend(
+            gold.keys()
+                .filter(|group| domains.is_empty() || domains.contains(&by.without_language(group)))
+                .cloned(),
+        );
+    }
+    // A group with neither gold nor terms has no score. If all are so, the first is the error.
+    if groups.iter().any(|group| gold.contains_key(group)) {
+        groups.retain(|group| gold.contains_key(group) || predicted.contains_key(group));
     }
 
     let lists =

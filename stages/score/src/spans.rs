@@ -6,17 +6,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use termflow_api::{
     Context, Error, InputKind, Inputs, OutputKind, Outputs, Result, Signature, Stage, fields,
-    schema::{LABEL, PREDICTED, SPANS, Span},
+    schema::{LABEL, PREDICTED, SPANS},
     suggest,
 };
 
 use crate::{
+    checked_spans::{LENGTHS, checked_spans},
     coverage::{self, Borders, borders},
     groups::{By, Group, extended},
     tally::Tally,
 };
 
 /// Scores predicted spans against the gold spans of their sentence and label.
+///
+/// A span that is empty, or that lies outside the sentence's `tokens`, is refused.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ScoreSpans {
@@ -59,6 +62,7 @@ impl Stage for ScoreSpans {
         let corpus = InputKind::Table(self.by.fields(fields![SPANS, PREDICTED]));
         Ok(Signature::new()
             .input("corpus", corpus, "Sentences with gold and predicted spans.")
+            .and_if_present(LENGTHS)
             .output(
                 "scores",
                 OutputKind::Table(self.by.and(LABEL.name).fields(Tally::fields())),
@@ -69,7 +73,7 @@ impl Stage for ScoreSpans {
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
         let corpus = inputs.table("corpus")?;
         let (gold, predicted) =
-            (corpus.get(SPANS)?, corpus.get_named::<Vec<Span>>(PREDICTED.name)?);
+            (checked_spans(corpus, SPANS.name)?, checked_spans(corpus, PREDICTED.name)?);
         let mut groups: BTreeMap<Group, BTreeMap<&str, Tally>> = BTreeMap::new();
         for (row, group) in self.by.groups(corpus)?.into_iter().enumerate() {
             let tallies = groups.entry(group).or_default();

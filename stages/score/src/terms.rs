@@ -23,9 +23,9 @@ const RESAMPLES: RangeInclusive<usize> = 100..=100_000;
 
 /// Scores a term list against a gold list, as the TermEval shared task does.
 ///
-/// Terms are lower-cased, repeats are dropped, and whole strings are compared. The groups that are
-/// scored are those of `corpus` if it is given, else those of `terms`, and those of `gold` if
-/// `terms` is empty.
+/// Terms are lower-cased, repeats are dropped, and whole strings are compared. A group in which
+/// no term is left scores 0. The groups are those of the text that the terms came from. Where that
+/// is not known, they are those of the list, in every language that `gold` has for them.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ScoreTerms {

@@ -74,7 +74,7 @@ pub fn normalise(table: &Table) -> Result<Table> {
     Table::new(table.columns().map(column).collect::<Result<Vec<(&str, _)>>>()?)
 }
 
-fn normalise_array(array: &ArrayRef) -> Result<ArrayRef> {
+pub(crate) fn normalise_array(array: &ArrayRef) -> Result<ArrayRef> {
     // Without `safe: false`, a value that does not fit would silently become null.
     let options = CastOptions { safe: false, ..CastOptions::default() };
     let array = match array.data_type() {

@@ -1,16 +1,17 @@
 //! Tables as files for people and other programs.
 
-use std::{borrow::Cow, io::Write, path::Path};
+use std::{io::Write, path::Path, sync::Arc};
 
-use arrow_array::{Array, ArrayRef, cast::AsArray};
+use arrow_array::{Array, ArrayRef, Float64Array, cast::AsArray};
 use arrow_json::writer::{
-    EncoderOptions, JsonArray, JsonFormat, LineDelimited, WriterBuilder, make_encoder,
+    Encoder, EncoderFactory, EncoderOptions, JsonArray, JsonFormat, LineDelimited, NullableEncoder,
+    WriterBuilder, make_encoder,
 };
-use arrow_schema::{DataType, FieldRef, Fields};
+use arrow_schema::{ArrowError, DataType, FieldRef, Fields};
 use serde::Serialize;
 use termflow_api::{Error, Result, Table, suggest};
 
-use crate::{parquet_file, workbook::to_workbook};
+use crate::{formulas::kept_as_text, parquet_file, workbook::to_workbook};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub enum Format {
@@ -81,7 +82,10 @@ fn write_json<F: JsonFormat, E: From<Error>>(
     batches: impl Iterator<Item = Result<Table, E>>,
     sink: impl Write,
 ) -> Result<(), E> {
-    let mut writer = WriterBuilder::new().with_explicit_nulls(true).build::<_, F>(sink);
+    let mut writer = WriterBuilder::new()
+        .with_explicit_nulls(true)
+        .with_encoder_factory(Arc::new(AllNumbers))
+        .build::<_, F>(sink);
     for batch in batches {
         writer.write(batch?.batch()).map_err(Error::from)?;
     }
@@ -113,20 +117,36 @@ fn write_delimited<E: From<Error>>(
     Ok(writer.flush().map_err(Error::system)?)
 }
 
-fn is_like_formula(cell: &str) -> bool {
-    cell.len() > 1
-        && cell.starts_with(['=', '+', '-', '@', '\t', '\r'])
-        && cell.parse::<f64>().is_err()
+/// JSON has no spelling for infinity and NaN, and arrow would write null. They are written as the
+/// texts that Python's `float` and JavaScript's `Number` read.
+#[derive(Debug)]
+struct AllNumbers;
+
+struct NumberEncoder<'a>(&'a Float64Array);
+
+impl EncoderFactory for AllNumbers {
+    fn make_default_encoder<'a>(
+        &self,
+        _: &'a FieldRef,
+        array: &'a dyn Array,
+        _: &'a EncoderOptions,
+    ) -> Result<Option<NullableEncoder<'a>>, ArrowError> {
+        let numbers = array.as_primitive_opt().map(NumberEncoder);
+        Ok(numbers.map(|numbers| NullableEncoder::new(Box::new(numbers), array.nulls().cloned())))
+    }
 }
 
-/// A spreadsheet would run a cell that starts like a formula; after an apostrophe it is text.
-fn kept_as_text(cell: &str) -> Cow<'_, str> {
-    if is_like_formula(cell) { format!("'{cell}").into() } else { cell.into() }
-}
-
-/// Undoes the apostrophe with which an export keeps a spreadsheet from running a cell.
-pub fn without_guard(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|rest| is_like_formula(rest)).unwrap_or(cell)
+impl Encoder for NumberEncoder<'_> {
+    fn encode(&mut self, row: usize, out: &mut Vec<u8>) {
+        let value = match self.0.value(row) {
+            f64::INFINITY => "Infinity".into(),
+            f64::NEG_INFINITY => "-Infinity".into(),
+            number if number.is_nan() => "NaN".into(),
+            number => serde_json::Value::from(number),
+        };
+        // Writing to memory cannot fail.
+        let _ = serde_json::to_writer(out, &value);
+    }
 }
 
 /// Each column's cells as text: a null is empty, and lists and structs are JSON.
@@ -148,7 +168,9 @@ pub(crate) fn column_texts(field: &FieldRef, array: &ArrayRef) -> Result<Vec<Str
             .map(|text| text.unwrap_or_default().to_owned())
             .collect());
     }
-    let options = EncoderOptions::default().with_explicit_nulls(true);
+    let options = EncoderOptions::default()
+        .with_explicit_nulls(true)
+        .with_encoder_factory(Arc::new(AllNumbers));
     let mut encoder = make_encoder(field, array, &options)?;
     let json = |row| {
         let mut bytes = Vec::new();

@@ -1,23 +1,21 @@
 //! Tables as data: their types and digests, Parquet, exported files and SQL.
 
-mod bridge;
 mod column_type;
 mod conform;
 pub mod delimited;
 mod digest;
 mod export;
-mod mentions;
+mod formulas;
 mod parquet_file;
 mod read_csv;
-mod row_order;
 pub mod sql;
 mod stages;
-mod standard;
 mod workbook;
 
 pub use column_type::{ColumnType, normalise};
 pub use digest::ColumnHasher;
-pub use export::{Format, cell_texts, without_guard, write_table};
+pub use export::{Format, cell_texts, write_table};
+pub use formulas::without_guard;
 pub use parquet_file::{read_parquet, to_parquet};
 use termflow_api::StageType;
 

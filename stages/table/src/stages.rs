@@ -8,9 +8,12 @@ use termflow_api::{
     Table,
 };
 
-use crate::{read_parquet, sql::Query};
+use crate::{
+    read_parquet,
+    sql::{Query, SqlText},
+};
 
-/// Runs a SQL query, in polars' dialect, over its inputs.
+/// Runs a [SQL query](sql.md) over its inputs.
 ///
 /// Rows keep the order of the input unless the query sorts them, and so do groups and ties.
 /// Functions that read files are refused. Without a `*`, a query depends only on the columns that it
@@ -19,8 +22,8 @@ use crate::{read_parquet, sql::Query};
 #[serde(deny_unknown_fields)]
 pub struct Sql {
     /// One `select` statement. Each input is a table of its own name.
-    #[schemars(extend("format" = "sql"))]
-    query: String,
+    #[schemars(with = "String", extend("format" = "sql"))]
+    query: SqlText,
 }
 
 impl Sql {

@@ -61,6 +61,87 @@ fn files_as_people_save_them_give_the_same_table() {
 }
 
 #[test]
+fn a_header_is_never_taken_for_a_title() {
+    let first_column = |text| {
+        let table = read(text, json!({})).unwrap();
+        let name = table.fields()[0].name().clone();
+        [vec![name.clone()], table.labels(&name).unwrap()].concat().join(" ")
+    };
+    for (text, expected) in [
+        ("term,\nrotor,\nblade,checked\nhub,checked\n", "term rotor blade hub"),
+        ("part,\nblade,checked\nhub,checked\nrim,new\n", "part blade hub rim"),
+        ("Glossary\nterm,definition\nhub,the centre\n", "term hub"),
+        ("Glossaire;\n;\nterme;sens\nmoyeu;le centre\n", "terme moyeu"),
+        ("Results\nsystem,f1\ncrf,50\n", "system crf"),
+        ("Parts of a turbine\npart,place\nhub,top\n", "part hub"),
+    ] {
+        assert_eq!(first_column(text), expected);
+    }
+    for (text, cause) in [
+        ("term\n1,2-dichloroethane\n2,4-dinitrophenol\n", "this row 2"),
+        ("disease\nfailure, acute\nstenosis, aortic\n", "this row 2"),
+        ("Glossaire;\nterme;sens\nmoyeu;le centre\n", "could be a title"),
+    ] {
+        assert!(read(text, json!({})).unwrap_err().message.contains(cause), "{text}");
+    }
+}
+
+#[test]
+fn a_quote_that_is_text_merges_and_alters_no_row() {
+    let terms =
+        |text: &str, parameters| read(text, parameters).map(|table| table.get(TERM).unwrap());
+    for expected in [
+        &["\"smart grid", "rotor", "19\" rack", "hub"][..],
+        &["\"smart grid", "rotor", "19\"", "hub"],
+        &["\"N-end rule\" ligase"],
+        &["\"N-end rule\"", "rotor"],
+        &["\"", "word", "\""],
+        &["\"never closed", "rotor"],
+    ] {
+        let rows: String = expected.iter().map(|term| format!("{term}\tCommon\n")).collect();
+        assert_eq!(terms(&format!("term\tlabel\n{rows}"), json!({})).unwrap(), expected);
+    }
+    let commas =
+        "term,label\n\"smart grid,x\n19\" rack,x\n\"N-end rule\" ligase,x\n\"a, \"\"b\"\"\",x\n";
+    assert_eq!(
+        terms(commas, json!({})).unwrap(),
+        ["\"smart grid", "19\" rack", "\"N-end rule\" ligase", "a, \"b\""]
+    );
+    // As R, a spreadsheet and pandas write them.
+    for (text, expected) in [
+        ("\"term\"\t\"n\"\n\"rotor\"\t1\n", "rotor"),
+        ("term\tn\n\"failure, acute\"\t1\n", "failure, acute"),
+        ("term\tn\n\"19\"\" rack\"\t1\n", "19\" rack"),
+        ("term\tn\n\"two\nlines\"\t1\n", "two\nlines"),
+    ] {
+        assert_eq!(terms(text, json!({})).unwrap(), [expected]);
+    }
+    let either = "term\n\"smart grid\nrotor\n19\"\n";
+    assert!(terms(either, json!({})).unwrap_err().message.contains("could be text"));
+    assert_eq!(
+        [true, false].map(|quote| terms(either, json!({"quote": quote})).unwrap().len()),
+        [1, 3]
+    );
+}
+
+#[test]
+fn no_part_of_a_cell_is_a_formula_where_a_spreadsheet_splits_at_semicolons() {
+    let table = table![TERM => texts(&["a;=1+1", "b; @c;-1", "d\n+e", "'=f", "g;h=i"]), COUNT => vec![1; 5]].unwrap();
+    let bytes = written(Format::Csv, &table).unwrap();
+    let expected = "term,count\na;'=1+1,1\nb;' @c;'-1,1\n\"d\n'+e\",1\n''=f,1\ng;h=i,1\n";
+    assert_eq!(String::from_utf8_lossy(&bytes), expected);
+    assert_eq!(read(expected, json!({})).unwrap(), table);
+}
+
+#[test]
+fn json_keeps_infinity_and_nan_apart_from_null() {
+    let numbers =
+        vec![Some(f64::INFINITY), Some(f64::NEG_INFINITY), Some(f64::NAN), None, Some(0.1)];
+    let table = table![Column::<Vec<Option<f64>>>::new("x") => vec![numbers]].unwrap();
+    assert_eq!(rows(&table), json!([{"x": ["Infinity", "-Infinity", "NaN", null, 0.1]}]));
+}
+
+#[test]
 fn files_share_their_types_and_match_columns_by_name() {
     let files =
         |second| vec![SourceFile::new("a.csv", "x,y\n1,a"), SourceFile::new("b.tsv", second)];

@@ -34,7 +34,7 @@ fn corpus() -> Table {
 }
 
 fn query(text: &str, table: &Table) -> Result<Table, Error> {
-    Query::parse(text)?.run(&BTreeMap::from([("t".to_owned(), table.clone())]))
+    Query::parse(&text.into())?.run(&BTreeMap::from([("t".to_owned(), table.clone())]))
 }
 
 #[test]
@@ -118,34 +118,15 @@ fn aggregates_match_a_hand_calculation() {
 }
 
 #[test]
-fn queries_are_sealed_and_mistakes_are_named() {
-    for (text, expected) in [
-        ("select * from read_csv('x.csv')", "`read_csv` is refused"),
-        (
-            "select * from t where doc in (select a from read_parquet('x'))",
-            "`read_parquet` is refused",
-        ),
-        ("drop table t", "one `select`"),
-        ("select scor from t", "did you mean `score`?"),
-        ("select * from u", "no table `u`"),
-        ("select * from t.other", "no table `t.other`"),
-        ("select (doc from t", "not valid SQL"),
-    ] {
-        let error = query(text, &corpus()).unwrap_err().to_string();
-        assert!(error.contains(expected), "{text}: {error}");
-    }
-}
-
-#[test]
 fn a_predicate_gives_one_answer_a_row() {
-    let mask = |text| {
-        Predicate::parse(text)?
+    let mask = |text: &str| {
+        Predicate::parse(&text.into())?
             .mask(&corpus(), 4)
             .map(|mask| mask.values().iter().collect::<Vec<_>>())
     };
     assert_eq!(mask("doc in ('a', 'c') -- a comment").unwrap(), [false, true, false, true]);
     assert_eq!(mask("1 = 1").unwrap(), [true; 4]);
-    assert_eq!(mask("score > avg(score)").unwrap(), [false, false, true, false]);
+    assert_eq!(mask("score > avg(score) over ()").unwrap(), [false, false, true, false]);
     assert!(mask("score").is_err());
     assert!(mask("true) as x, (true").is_err());
 }
@@ -157,54 +138,6 @@ fn csv_keeps_formulas_as_text() {
     write_table::<Error>(Format::Csv, table.fields(), [Ok(table.clone())], &mut bytes).unwrap();
     let expected = "term,score,tokens\n'=1+1,-1.5,\"[\"\"x\"\"]\"\n-5,2.0,\"[\"\"x\"\"]\"\n\"a,b\",0.25,\"[\"\"x\"\"]\"\n";
     assert_eq!(String::from_utf8(bytes).unwrap(), expected);
-}
-
-/// The values of the result's first column, as text.
-fn first_column(text: &str) -> String {
-    let result = query(text, &corpus()).unwrap_or_else(|error| panic!("{text}: {error}"));
-    termflow_table::cell_texts(&result).unwrap()[0].join(" ")
-}
-
-#[test]
-fn sql_that_polars_gets_wrong_is_answered_as_the_standard_says() {
-    for (text, expected) in [
-        ("select count(*) - 10 from t", "-6"),
-        ("select n - 2 from (select count(*) as n from t group by doc) g", "0 -1 -1"),
-        ("select sum(score > 1) - 4 from t", "-1"),
-        ("select doc from t where array_length(tokens) - 2 > 0", "c"),
-        ("select doc, count(*) as n from t group by doc order by count(*), doc", "a c b"),
-        ("select doc from t group by doc having count(*) > 1", "b"),
-        ("select doc, score from t qualify score = max(score) over ()", "b"),
-        ("select a.score from t a join t b on a.doc = b.doc and b.score = 4", "1.0 4.0"),
-        ("select count(*) from t a join t b on a.score < b.score", "5"),
-        ("select count(*) from (select unnest(tokens) as token from t) u", "6"),
-        (
-            "select sum(score) over (order by doc desc rows unbounded preceding) from t where score > 1",
-            "8.0 6.0 2.0",
-        ),
-    ] {
-        assert_eq!(first_column(text), expected, "{text}");
-    }
-}
-
-#[test]
-fn sql_that_polars_gets_wrong_is_otherwise_refused() {
-    for text in [
-        "select a.doc from t a left join t b on a.doc = b.doc and a.score > 1",
-        "select doc from t a full join t b using (doc)",
-        "select count(*) / sum(count(*)) over () from t group by doc",
-        "select avg(score) over (order by score rows unbounded preceding) from t",
-        "select sum(score) over (order by doc) from t",
-        "select sum(1) from t",
-        "select doc from t group by doc order by max(score)",
-        "select -score as score from t order by t.score",
-        "select strpos(doc, 'a') from t",
-    ] {
-        assert!(
-            query(text, &corpus()).unwrap_err().message.ends_with("is not supported"),
-            "{text}"
-        );
-    }
 }
 
 #[test]

@@ -6,8 +6,8 @@ use foldhash::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use termflow_api::{
-    Column, Context, Error, Field, InputKind, Inputs, OutputKind, Outputs, Result, Signature,
-    Stage, fields, schema::SCORE, suggest, table,
+    Column, Context, Error, Field, Implied, InputKind, Inputs, OutputKind, Outputs, Result,
+    Signature, Stage, Table, fields, schema::SCORE, suggest, table,
 };
 
 use crate::list::{best_first, concat, groups, list_fields, list_table, numbers, pick, spellings};
@@ -16,8 +16,8 @@ const VOTES: Column<f64> = Column::new("votes");
 
 /// Averages the scores of several term lists. A term that a list lacks counts 0 there.
 ///
-/// The lists arrive as one table, by `gather`, and its axis columns tell them apart. A list with
-/// no row at all leaves no trace in that table, and so has no part in the mean.
+/// The lists arrive as one table, by `gather`, and its axis columns tell them apart. An empty
+/// list counts too.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Ensemble {
@@ -39,10 +39,19 @@ fn output_fields() -> Vec<Field> {
 }
 
 impl Ensemble {
-    fn weight(&self, list: &[&str]) -> Result<f64> {
-        let factor = |(column, value): (&String, &&str)| {
+    /// Each row's values of `over`.
+    fn lists(&self, table: &Table) -> Result<Vec<Vec<String>>> {
+        let columns: Vec<_> =
+            self.over.iter().map(|name| table.labels(name)).collect::<Result<_>>()?;
+        Ok((0..table.rows())
+            .map(|row| columns.iter().map(|column| column[row].clone()).collect())
+            .collect())
+    }
+
+    fn weight(&self, list: &[String]) -> Result<f64> {
+        let factor = |(column, value): (&String, &String)| {
             let Some(weights) = self.weights.get(column) else { return Ok(1.0) };
-            weights.get(*value).copied().ok_or_else(|| {
+            weights.get(value).copied().ok_or_else(|| {
                 Error::parameter("weights", format!("`{column}` has no weight for `{value}`"))
                     .hint(suggest(value, weights.keys()))
             })
@@ -68,7 +77,10 @@ impl Stage for Ensemble {
                 .hint("0 leaves a list out of the mean"));
         }
         let lists = InputKind::WholeTable(list_fields(fields![SCORE]));
-        Ok(Signature::new().input("terms", lists, "Gathered term lists.").output(
+        Ok(Signature::new().input("terms", lists, "Gathered term lists.")
+            .optional_input("lists", InputKind::WholeTable(Vec::new()), "One row a list, with the columns of `over`. By default, each result that `terms` gathers.")
+            .or_implied(Implied::Gathered("terms"))
+            .output(
             "terms",
             OutputKind::Table(output_fields()),
             "The terms of each language and domain, best first. `votes` is the weighted share of \
@@ -79,12 +91,11 @@ impl Stage for Ensemble {
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
         let table = inputs.table("terms")?;
         let (scores, spelled) = (numbers(table, SCORE.name)?, spellings(table)?);
-        let columns: Vec<_> =
-            self.over.iter().map(|name| table.labels(name)).collect::<Result<_>>()?;
-        let lists: Vec<Vec<&str>> = (0..table.rows())
-            .map(|row| columns.iter().map(|column| column[row].as_str()).collect())
-            .collect();
-        let distinct = lists.iter().collect::<BTreeSet<_>>().into_iter();
+        let lists = self.lists(table)?;
+        let declared =
+            inputs.table("lists").ok().filter(|lists| self.over.iter().all(|name| lists.has(name)));
+        let declared = declared.map(|lists| self.lists(lists)).transpose()?.unwrap_or_default();
+        let distinct = lists.iter().chain(&declared).collect::<BTreeSet<_>>().into_iter();
         let weights: BTreeMap<_, _> =
             distinct.map(|list| Ok((list, self.weight(list)?))).collect::<Result<_>>()?;
         let total: f64 = weights.values().sum();

@@ -162,7 +162,7 @@ impl Dialect {
     }
 
     fn write(&self, entries: &[Entry]) -> io::Result<Vec<u8>> {
-        let mut xml = Writer::new_with_indent(Vec::new(), b' ', 2);
+        let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
         xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
         let lang = entries.first().map_or("und", |entry| &entry.lang);
         nest(&mut xml, self.root, &[self.attributes, &[("xml:lang", lang)]].concat(), |xml| {

@@ -27,13 +27,21 @@ pub fn is_data(path: &str, extensions: &[&str]) -> bool {
     !is_hidden(path) && !NOT_DATA.contains(&stem) && extensions.iter().any(has)
 }
 
-/// The split that is a word of the file's name, if exactly one is.
+/// The split that a file's path names. A file or folder that is called nothing but a split comes
+/// first, so `test/train_station.txt` is for testing. Else it is a word of the nearest name.
 pub fn split_named_by(path: &str) -> Option<&'static str> {
-    let words = || base_name(path).split(|letter: char| !letter.is_alphanumeric());
-    let mut named = ["train", "dev", "test"]
-        .into_iter()
-        .filter(|split| words().any(|word| word.eq_ignore_ascii_case(split)));
-    named.next().filter(|_| named.next().is_none())
+    let split = |word: &str| match word.to_ascii_lowercase().as_str() {
+        "train" | "training" => Some("train"),
+        "dev" | "devel" | "development" | "val" | "valid" | "validation" | "testa" => Some("dev"),
+        "test" | "testing" | "testb" => Some("test"),
+        _ => None,
+    };
+    let only_split = |name: &str| {
+        let mut named = name.split(|letter: char| !letter.is_alphanumeric()).filter_map(split);
+        named.next().filter(|first| named.all(|other| other == *first))
+    };
+    let whole = |name: &str| split(name.split_once('.').map_or(name, |(stem, _)| stem));
+    path.rsplit('/').find_map(whole).or_else(|| path.rsplit('/').find_map(only_split))
 }
 
 /// The file's text, with `\n` for every line ending.

@@ -123,7 +123,7 @@ macro_rules! reader {
             #[serde(default)]
             domain: String,
             /// The `split` of every sentence. By default it is `train`, `dev` or `test` where one
-            /// of them is a word of the file's name, and otherwise empty.
+            /// of them is a word of the name of the file or of its folder, and otherwise empty.
             #[serde(default)]
             split: Option<String>,
             $($own)*

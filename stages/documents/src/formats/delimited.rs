@@ -11,7 +11,7 @@ const DELIMITERS: [u8; 4] = *b"\t;,|";
 const UNUSED: u8 = 0x1f;
 
 pub fn sheet(text: &str) -> Result<Sheet> {
-    let rows = rows(text, delimiter(text), |line| format!("line {line}"))?;
+    let rows = rows(text, delimiter(text), None, |line| format!("line {line}"))?;
     Ok(Sheet::with_unknown_header("line", rows))
 }
 

@@ -107,8 +107,10 @@ fn files_that_give_no_text_are_named_with_the_cause() {
         SourceFile::new(".env", "x"),
     ];
     let warning = task(json!({}));
-    assert_eq!(warning.read(&files).unwrap().table("files").unwrap().rows(), 2);
-    assert!(matches!(&warning.notes()[..], [note] if note.starts_with("b.pdf: ")));
+    let listed = warning.read(&files).unwrap().table("files").unwrap().clone();
+    assert_eq!(listed.rows(), 2);
+    let warnings = warning.stage.warnings(&listed).unwrap();
+    assert!(matches!(&warnings[..], [line] if line.starts_with("b.pdf: ")));
     let error = task(json!({"if_unreadable": "fail"})).read(&files).unwrap_err();
     assert_eq!(error.place.as_deref(), Some("b.pdf"));
 }

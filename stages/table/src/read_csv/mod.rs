@@ -1,6 +1,7 @@
 //! The `read.csv` stage.
 
 mod sheet;
+mod title;
 mod typing;
 
 use schemars::JsonSchema;
@@ -23,6 +24,9 @@ pub struct ReadCsv {
     /// The character between cells. By default, whichever of a tab, a semicolon and a comma divides
     /// the rows most evenly.
     delimiter: Option<char>,
+    /// Whether a cell may stand in double quotes. By default it may, but in a TSV file a quote is
+    /// text unless the file is quoted as spreadsheets, pandas and R do it.
+    quote: Option<bool>,
     /// The decimal mark. By default a point, or also a comma in a file with semicolons. A column
     /// that reads both ways, as `1,200` does, is refused unless this is set.
     decimal: Option<Decimal>,
@@ -49,7 +53,7 @@ impl Stage for ReadCsv {
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
-        let read = |file| Sheet::read(file, self.delimiter.map(|mark| mark as u8), context);
+        let read = |file| Sheet::read(file, self, context);
         let sheets = inputs.files("files")?.iter().map(read).collect::<Result<Vec<_>>>()?;
         let names: Vec<&String> = sheets.iter().take(1).flat_map(Sheet::names).collect();
         for sheet in &sheets {

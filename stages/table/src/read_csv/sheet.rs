@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use termflow_api::{Context, Error, Result, SourceFile};
 
-use super::typing::Entry;
+use super::{ReadCsv, title, typing::Entry};
 use crate::delimited::{self, Row};
 
 /// Of those that fit equally well, the last is taken.
-const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
+const DELIMITERS: [u8; 3] = *b",;\t";
 
 pub struct Sheet<'a> {
     pub file: &'a SourceFile,
@@ -24,20 +24,24 @@ fn evenness(text: &str, delimiter: u8) -> usize {
 }
 
 impl<'a> Sheet<'a> {
-    pub fn read(file: &'a SourceFile, delimiter: Option<u8>, context: &Context) -> Result<Self> {
+    pub fn read(file: &'a SourceFile, settings: &ReadCsv, context: &Context) -> Result<Self> {
         let text = file.text()?.replace("\r\n", "\n").replace('\r', "\n");
         let found = || DELIMITERS.into_iter().max_by_key(|&mark| evenness(&text, mark));
-        let delimiter = delimiter.or_else(found).unwrap_or(b',');
-        let mut rows = delimited::rows(&text, delimiter, |line| format!("{}:{line}", file.shown))?;
+        let delimiter = settings.delimiter.map(|mark| mark as u8).or_else(found).unwrap_or(b',');
+        let mut rows = delimited::rows(&text, delimiter, settings.quote, |line| {
+            format!("{}:{line}", file.shown)
+        })?;
         rows.retain(|row| row.width() > 0);
 
-        // A title fills the first cell alone, above rows that mostly fill several.
-        let titles = rows.iter().take_while(|row| row.width() == 1).count();
-        let wide = rows.iter().filter(|row| row.width() > 1).count();
-        if wide > 1 && 2 * wide > rows.len() - titles {
-            for title in rows.drain(..titles) {
-                context.note(format!("{}:{}: skipped as a title", file.shown, title.number));
-            }
+        let titles = title::length(&rows).ok_or_else(|| {
+            file.error(
+                rows[0].number,
+                "this row could be a title, or a header that names one column",
+            )
+            .hint("leave an empty row below a title, or give each column a name")
+        })?;
+        for title in rows.drain(..titles) {
+            context.note(format!("{}:{}: skipped as a title", file.shown, title.number));
         }
         if rows.is_empty() {
             let error = Error::input("the file is empty").at(&file.shown);

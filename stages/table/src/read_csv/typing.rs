@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use termflow_api::{Cell, Context, Result};
 
 use super::sheet::Sheet;
-use crate::export::without_guard;
+use crate::without_guard;
 
 /// How R, pandas, databases and Excel spell a missing number.
 const MISSING: [&str; 6] = ["", "NA", "N/A", "#N/A", "NaN", "null"];
@@ -25,11 +25,11 @@ pub struct Entry<'a> {
     pub text: &'a str,
 }
 
-impl Entry<'_> {
-    fn is_missing(&self) -> bool {
-        MISSING.iter().any(|missing| missing.eq_ignore_ascii_case(self.text))
-    }
+pub fn is_missing(cell: &str) -> bool {
+    MISSING.iter().any(|missing| missing.eq_ignore_ascii_case(cell))
+}
 
+impl Entry<'_> {
     /// Its text as Rust reads numbers, unless it is a code such as `007`. Spaces, or the mark that
     /// is not the decimal one, may group thousands.
     fn numeral(&self, decimal: Decimal) -> Option<String> {
@@ -54,12 +54,12 @@ impl Entry<'_> {
 
 pub fn texts(entries: &[Entry]) -> ArrayRef {
     let text =
-        |entry: &Entry| (!entry.text.is_empty()).then(|| without_guard(entry.text).to_owned());
+        |entry: &Entry| (!entry.text.is_empty()).then(|| without_guard(entry.text).into_owned());
     Cell::to_array(entries.iter().map(text).collect())
 }
 
 pub fn typed(entries: &[Entry], decimal: Option<Decimal>, context: &Context) -> Result<ArrayRef> {
-    let filled: Vec<&Entry> = entries.iter().filter(|entry| !entry.is_missing()).collect();
+    let filled: Vec<&Entry> = entries.iter().filter(|entry| !is_missing(entry.text)).collect();
     if filled.is_empty() {
         return Ok(texts(entries));
     }
@@ -100,6 +100,7 @@ fn parsed<T>(entries: &[Entry], parse: impl Fn(&Entry) -> Option<T>) -> Option<A
 where
     Option<T>: Cell,
 {
-    let cell = |entry: &Entry| if entry.is_missing() { Some(None) } else { parse(entry).map(Some) };
+    let cell =
+        |entry: &Entry| if is_missing(entry.text) { Some(None) } else { parse(entry).map(Some) };
     entries.iter().map(cell).collect::<Option<Vec<Option<T>>>>().map(Cell::to_array)
 }

@@ -9,7 +9,7 @@ use termflow_table::{
     without_guard,
 };
 
-const DELIMITERS: [u8; 3] = [b'\t', b';', b','];
+const DELIMITERS: [u8; 3] = *b"\t;,";
 /// A title and notes may stand above the header.
 const HEADER_ROWS: usize = 20;
 const WORKBOOKS: [&str; 3] = ["ods", "xls", "xlsx"];
@@ -46,7 +46,7 @@ fn workbook_terms(file: &SourceFile) -> Result<Vec<String>> {
 pub fn phrases(file: &SourceFile) -> Result<Vec<String>> {
     // Word types curly apostrophes, which `read.documents` straightens and other readers do not.
     let spellings = |typed: &String| {
-        let phrase = normalise_term(without_guard(typed));
+        let phrase = normalise_term(&without_guard(typed));
         [phrase.replace('’', "'"), phrase]
     };
     Ok(typed(file)?.iter().flat_map(spellings).collect())
@@ -90,7 +90,7 @@ fn typed(file: &SourceFile) -> Result<Vec<String>> {
             .hint(HINT));
     }
     let text = file.text()?.replace("\r\n", "\n").replace('\r', "\n");
-    let split = |delimiter| rows(&text, delimiter, |line| format!("{}:{line}", file.shown));
+    let split = |delimiter| rows(&text, delimiter, None, |line| format!("{}:{line}", file.shown));
     let has_header = |delimiter: &u8| term_column(&sample(&text, *delimiter)).is_some();
     if let Some(delimiter) = DELIMITERS.into_iter().find(has_header) {
         let mut rows = split(delimiter)?;

@@ -1,13 +1,17 @@
 //! Runs a `run` stage's command in its scratch folder.
 
+mod each;
+pub mod programs;
+mod shell;
+pub mod version;
+
 use std::{
-    collections::{BTreeMap, HashMap},
-    env,
+    collections::BTreeMap,
     ffi::OsString,
     fs::{self, File},
     io::BufWriter,
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    process::{self, Stdio},
 };
 
 use termflow_api::Table;
@@ -16,18 +20,14 @@ use termflow_table::{Format, read_parquet};
 
 use super::{
     attempt::{Job, Produced},
-    each,
-    process::{SHELL, with_log},
+    process::with_log,
     recipe::Artifacts,
 };
 use crate::{
     artifact::{Artifact, Entry, StoredTable, Tree},
     error::{At, Diagnostic, Result},
-    pipeline::{Action, Command, Task, spec::OutputSpec},
+    pipeline::{Command, Shape, Task, spec::OutputSpec},
 };
-
-/// The caller's variables that every command sees. They are not in its key.
-const INHERITED: [&str; 5] = ["PATH", "HOME", "USER", "LD_LIBRARY_PATH", "VIRTUAL_ENV"];
 
 /// The variables that name inputs and outputs.
 pub type Paths = BTreeMap<String, OsString>;
@@ -54,7 +54,8 @@ pub fn receive(
             }
             Artifact::Files(tree) => {
                 let folder = input_folder(scratch, &input.port);
-                let (path, copied) = (listed_paths(tree, &folder), tree.copy_to(store, &folder)?);
+                let (path, copied) =
+                    (listed_paths(tree, &folder, scratch), tree.copy_to(store, &folder)?);
                 *artifact = copied.into();
                 path
             }
@@ -72,12 +73,21 @@ pub fn input_folder(scratch: &Path, port: &str) -> PathBuf {
     scratch.join(format!("{port}.in"))
 }
 
-/// One path a line.
-pub fn listed_paths(tree: &Tree, folder: &Path) -> OsString {
-    let path = |root: &String| {
-        if root.is_empty() { folder.to_owned() } else { folder.join(root) }.into_os_string()
+/// One path a line. In a list too long for a variable they start at `scratch`, where the command
+/// does, so that 100,000 of them fit among a program's arguments.
+pub fn listed_paths(tree: &Tree, folder: &Path, scratch: &Path) -> OsString {
+    let listed = |folder: &Path| {
+        let path = |root: &String| {
+            if root.is_empty() { folder.to_owned() } else { folder.join(root) }.into_os_string()
+        };
+        tree.roots.iter().map(path).collect::<Vec<_>>().join::<&std::ffi::OsStr>("\n".as_ref())
     };
-    tree.roots.iter().map(path).collect::<Vec<_>>().join("\n".as_ref())
+    let absolute = listed(folder);
+    if absolute.len() <= shell::MAX_VARIABLE_BYTES {
+        absolute
+    } else {
+        listed(folder.strip_prefix(scratch).unwrap_or(folder))
+    }
 }
 
 pub fn execute(job: &Job, command: &Command, paths: Paths) -> Result<Produced> {
@@ -109,6 +119,19 @@ pub fn call(job: &Job, command: &Command, mut paths: Paths) -> Result<BTreeMap<S
             job.scratch.join(format!("{name}.out"))
         }
     };
+    let mut variables = shell::variables(command);
+    variables.insert("TMPDIR".into(), job.scratch.into());
+    variables
+        .extend(job.share.variables().into_iter().map(|(name, value)| (name.into(), value.into())));
+    // Any program can read a list from its file, however long it is.
+    for input in job.task.inputs.iter().filter(|input| input.shape == Shape::Files) {
+        let (file, listed) = (
+            job.scratch.join(format!("{}.list", input.port)),
+            paths.get(&input.port).cloned().unwrap_or_default(),
+        );
+        fs::write(&file, [listed.as_bytes(), b"\n"].concat()).at(&file)?;
+        variables.insert(format!("{}_list", input.port).into(), file.into());
+    }
     for (name, &spec) in &command.outputs {
         let path = output_path(name, spec);
         if spec == OutputSpec::Dir {
@@ -116,18 +139,20 @@ pub fn call(job: &Job, command: &Command, mut paths: Paths) -> Result<BTreeMap<S
         }
         paths.insert(name.clone(), path.into());
     }
-    let mut shell = shell(&command.script, command, job.scratch);
-    shell
-        .env("TMPDIR", job.scratch)
-        .envs(job.share.variables())
-        .envs(declared(command))
-        .envs(paths);
-    let (log, log_path) = (job.claim.create_log()?, job.claim.log_path());
-    shell.stdout(log.try_clone().at(log_path)?).stderr(log);
-    let mut process = job.host.groups.start(shell)?;
+    variables.extend(shell::declared(command));
+    variables.extend(paths.into_iter().map(|(name, path)| (name.into(), path)));
+    let (_, log_path) = (job.claim.create_log()?, job.claim.log_path());
+    let mut process = job.host.guards.start(&shell::launch(
+        &command.script,
+        command,
+        variables,
+        job.scratch,
+        log_path,
+    )?)?;
     let mut watchdog = process.watch(job.deadline);
-    let ended = process.wait(job, &mut watchdog, "the command");
+    let ended = process.wait(&mut watchdog, "the command", || job.timed_out());
     ended.map_err(|failure| with_log(failure, log_path))?;
+    job.code.iter().try_for_each(programs::Code::check_unchanged)?;
     if fs::metadata(log_path).is_ok_and(|log| log.len() == 0) {
         fs::remove_file(log_path).at(log_path)?;
     }
@@ -158,61 +183,4 @@ pub fn call(job: &Job, command: &Command, mut paths: Paths) -> Result<BTreeMap<S
         Ok((name.clone(), written))
     };
     command.outputs.iter().map(collect).collect()
-}
-
-/// With `-e`, a line that fails is not hidden by a later one that succeeds.
-fn shell(script: &str, command: &Command, folder: &Path) -> process::Command {
-    let mut shell = process::Command::new(SHELL);
-    shell.args(["-ec", script]).current_dir(folder).stdin(Stdio::null()).env_clear();
-    shell.envs(INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?))));
-    shell.env("LANG", "C.UTF-8").envs(declared(command));
-    shell
-}
-
-fn declared(command: &Command) -> impl Iterator<Item = (&String, &String)> {
-    command
-        .environment
-        .iter()
-        .filter_map(|(name, value)| Some((name, value.as_ref()?)))
-        .chain(&command.values)
-}
-
-/// What each task's `version` command prints. Tasks that share one run it once.
-pub fn versions<'a>(
-    tasks: impl Iterator<Item = &'a Task>,
-    folder: &Path,
-) -> Result<HashMap<VersionCall, String>> {
-    let mut versions = HashMap::new();
-    for task in tasks {
-        let Action::Command(command) = &task.action else { continue };
-        let Some(call) = version_call(command).filter(|call| !versions.contains_key(call)) else {
-            continue;
-        };
-        let output =
-            shell(&call.0, command, &Path::new(".").join(folder)).output().at(SHELL.as_ref())?;
-        let text =
-            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
-        if !output.status.success() {
-            let failure =
-                Diagnostic::input(format!("`version` ended with {}: {text}", output.status))
-                    .at(&task.id);
-            return Err(failure
-                .hint("it runs in the pipeline's folder, with the variables of the stage's command")
-                .into());
-        }
-        versions.insert(call, text);
-    }
-    Ok(versions)
-}
-
-/// A `version` command, with the variables that could change what it prints.
-pub type VersionCall = (String, Vec<(String, String)>);
-
-pub fn version_call(command: &Command) -> Option<VersionCall> {
-    let script = command.version.as_ref()?;
-    let matters = |name: &String| command.environment.contains_key(name) || script.contains(name);
-    let variables = declared(command)
-        .filter(|(name, _)| matters(name))
-        .map(|(name, value)| (name.clone(), value.clone()));
-    Some((script.clone(), variables.collect()))
 }

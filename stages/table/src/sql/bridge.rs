@@ -9,7 +9,7 @@ use arrow_array::{
     ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi, to_ffi},
     make_array,
 };
-use polars::prelude::{CompatLevel, DataFrame, IntoColumn, Series};
+use polars::prelude::{CompatLevel, Series};
 use polars_arrow::{
     datatypes::Field,
     ffi::{
@@ -19,27 +19,21 @@ use polars_arrow::{
 };
 use termflow_api::{Error, Result, Table};
 
-use crate::normalise;
+use super::{error::Outcome, functions::cast::cast, run::Frame, types::Type};
+use crate::column_type::normalise_array;
 
-pub fn to_frame(table: &Table) -> Result<DataFrame> {
-    let columns = table
-        .columns()
-        .map(|(name, array)| Ok(to_series(name, array)?.into_column()))
-        .collect::<Result<_>>()?;
-    DataFrame::new(table.rows(), columns).map_err(Error::system)
+pub fn to_frame(table: &Table) -> Outcome<Frame> {
+    let columns = table.columns().map(|(_, array)| to_series(array)).collect::<Result<_>>()?;
+    Ok(Frame { columns, height: table.rows() })
 }
 
-pub fn to_table(frame: &DataFrame) -> Result<Table> {
-    let column = |column: &polars::prelude::Column| {
-        Ok((
-            column.name().to_string(),
-            to_array(column.clone().rechunk_to_arrow(CompatLevel::oldest()))?,
-        ))
-    };
-    normalise(&Table::new(frame.columns().iter().map(column).collect::<Result<Vec<_>>>()?)?)
+/// The values as a table's column holds them.
+pub fn to_array(values: &Series, kind: &Type) -> Outcome<ArrayRef> {
+    let stored = cast(values, kind, &Type::from(&kind.stored()))?;
+    Ok(normalise_array(&from_polars(stored.rechunk().to_arrow(0, CompatLevel::oldest()))?)?)
 }
 
-fn to_series(name: &str, array: &ArrayRef) -> Result<Series> {
+fn to_series(array: &ArrayRef) -> Result<Series> {
     let (array, schema) = to_ffi(&array.to_data())?;
     // SAFETY: both libraries declare the interface's `repr(C)` structs, and arrow-rs has just
     // filled these. Moving one moves the duty to call its release callback.
@@ -48,14 +42,10 @@ fn to_series(name: &str, array: &ArrayRef) -> Result<Series> {
             .map_err(Error::system)?;
         import_array_from_c(transmute::<FFI_ArrowArray, ArrowArray>(array), field.dtype)
     };
-    imported.and_then(|array| Series::from_arrow(name.into(), array)).map_err(Error::system)
+    imported.and_then(|array| Series::from_arrow("".into(), array)).map_err(Error::system)
 }
 
-fn to_array(array: Box<dyn polars_arrow::array::Array>) -> Result<ArrayRef> {
-    // polars gives an array of nulls a buffer, which the interface forbids.
-    if array.dtype() == &polars_arrow::datatypes::ArrowDataType::Null {
-        return Ok(arrow_array::new_null_array(&arrow_schema::DataType::Null, array.len()));
-    }
+fn from_polars(array: Box<dyn polars_arrow::array::Array>) -> Result<ArrayRef> {
     let schema = export_field_to_c(&Field::new("".into(), array.dtype().clone(), true));
     // SAFETY: as above, with the structs that polars has just filled.
     let data = unsafe {

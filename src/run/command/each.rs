@@ -12,12 +12,7 @@ use std::{
 use termflow_api::{Table, schema::DOC};
 use termflow_table::{Format, cell_texts, write_table};
 
-use super::{
-    attempt::{Job, Produced},
-    chunked::Chunked,
-    command::{self, Paths, Written},
-    recipe::Artifacts,
-};
+use super::{Paths, Written};
 use crate::{
     artifact::{
         Artifact, StoredTable, Tree,
@@ -25,6 +20,11 @@ use crate::{
     },
     error::{At, Diagnostic, Result},
     pipeline::{Command, shapes},
+    run::{
+        attempt::{Job, Produced},
+        chunked::Chunked,
+        recipe::Artifacts,
+    },
 };
 
 /// For each document that the command gets: its chunk among the changed ones, and its rank.
@@ -41,7 +41,7 @@ pub fn execute(
     let cut = chunks::cut(store, input, |file| Some(file.to_owned()))?;
     let (chunked, mut changed, mut places, mut seen) =
         (Chunked::new(job), Vec::new(), Places::new(), HashSet::new());
-    let folder = command::input_folder(job.scratch, port);
+    let folder = super::input_folder(job.scratch, port);
     let mut changed_rows = cut.chunks.enumerate().filter_map(|(position, chunk)| {
         let take = || {
             let chunk = chunk?;
@@ -66,7 +66,7 @@ pub fn execute(
     let path = match input {
         Artifact::Table(table) => {
             shapes::find(&table.fields(), DOC.name)?;
-            let path = command::table_path(job.scratch, port);
+            let path = super::table_path(job.scratch, port);
             write_table(
                 Format::Parquet,
                 &table.fields(),
@@ -79,7 +79,7 @@ pub fn execute(
             changed_rows.try_for_each(|rows: Result<Table>| rows.map(drop))?;
             drop(changed_rows);
             tree.with_files(Vec::new()).copy_to(store, &folder)?;
-            command::listed_paths(tree, &folder)
+            super::listed_paths(tree, &folder, job.scratch)
         }
     };
     if changed.is_empty() {
@@ -89,7 +89,7 @@ pub fn execute(
     paths.insert(port.to_owned(), path);
     let clock = Instant::now();
     let mut outputs = vec![Artifacts::new(); changed.len()];
-    for (name, written) in command::call(job, command, paths)? {
+    for (name, written) in super::call(job, command, paths)? {
         let in_output = |error: Diagnostic| error.at(format!("output `{name}`"));
         let parts: Vec<Artifact> = match written {
             Written::Table(table) => {
