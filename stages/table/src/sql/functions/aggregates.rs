@@ -225,7 +225,11 @@ impl Aggregate {
             Self::Covariance(lost) => {
                 when(len().gt(lit(lost))).then(cov(x, y, lost)).otherwise(lit(NULL))
             }
-            Self::Correlation => pearson_corr(x, y),
+            // A constant has no correlation, but rounding may give it a variance.
+            Self::Correlation => {
+                let varies = |values: &PolarsExpr| values.clone().min().lt(values.clone().max());
+                when(varies(&x).and(varies(&y))).then(pearson_corr(x, y)).otherwise(lit(f64::NAN))
+            }
             Self::Quantile { share, between: true } => {
                 x.quantile(lit(share), QuantileMethod::Linear)
             }
