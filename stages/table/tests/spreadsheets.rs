@@ -157,7 +157,7 @@ fn what_is_ambiguous_or_broken_is_refused_at_its_line() {
         ("a;b\nx;10\ny;1.200\n", "a.csv:3", "decimals or thousands"),
         ("a,b\n\n1,\"open\n2,3\n", "a.csv:3", "never closes"),
         ("a,b\n1,2\n1,2,3\n", "a.csv:3", "this row 3"),
-        ("term\nheart\nfailure, acute\nvalve\n", "a.csv:3", "this row 2"),
+        ("term\nfailure, acute\nstenosis, aortic\n", "a.csv:2", "this row 2"),
         ("a,a\n1,2\n", "a.csv:1", "named `a`"),
         ("1,2\n3,4\n", "a.csv:1", "holds numbers"),
         ("\n", "a.csv", "empty"),
@@ -219,4 +219,14 @@ fn a_table_past_excels_limits_is_refused() {
     assert!(refusal(table![COUNT => vec![0; 1 << 20]]).message.contains("1,048,575 rows"));
     let long = refusal(table![TEXT => vec![String::new(), "a".repeat(32_768)]]);
     assert!(long.message.contains("row 2 of column `text`"), "{long}");
+}
+
+#[test]
+fn an_exported_column_with_commas_and_semicolons_reads_back() {
+    let terms = ["rotor", "1,2-dichloroethane", "hub; blade", "tower"].map(str::to_owned);
+    let table = termflow_api::table![termflow_api::schema::TERM => terms.to_vec()].unwrap();
+    for format in [Format::Csv, Format::Tsv] {
+        let text = String::from_utf8(written(format, &table).unwrap()).unwrap();
+        assert_eq!(read(&text, json!({})).unwrap().get_named::<String>("term").unwrap(), terms);
+    }
 }

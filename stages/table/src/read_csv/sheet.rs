@@ -23,15 +23,30 @@ fn evenness(text: &str, delimiter: u8) -> usize {
     delimited::widths(&delimited::sample(text, delimiter)).into_values().max().unwrap_or(0)
 }
 
+/// Whether the header is one cell, and the delimiter is only punctuation in some of the rows.
+fn is_one_column(rows: &[Row]) -> bool {
+    rows.first().is_some_and(|header| header.cells.len() == 1)
+        && 2 * rows.iter().filter(|row| row.cells.len() > 1).count() <= rows.len()
+        && title::length(rows) == Some(0)
+}
+
 impl<'a> Sheet<'a> {
     pub fn read(file: &'a SourceFile, settings: &ReadCsv, context: &Context) -> Result<Self> {
         let text = file.text()?.replace("\r\n", "\n").replace('\r', "\n");
         let found = || DELIMITERS.into_iter().max_by_key(|&mark| evenness(&text, mark));
-        let delimiter = settings.delimiter.map(|mark| mark as u8).or_else(found).unwrap_or(b',');
-        let mut rows = delimited::rows(&text, delimiter, settings.quote, |line| {
-            format!("{}:{line}", file.shown)
-        })?;
-        rows.retain(|row| row.width() > 0);
+        let mut delimiter =
+            settings.delimiter.map(|mark| mark as u8).or_else(found).unwrap_or(b',');
+        let split = |delimiter| {
+            let place = |line| format!("{}:{line}", file.shown);
+            let mut rows = delimited::rows(&text, delimiter, settings.quote, place)?;
+            rows.retain(|row| row.width() > 0);
+            Ok::<_, Error>(rows)
+        };
+        let mut rows = split(delimiter)?;
+        if settings.delimiter.is_none() && delimiter != b'\t' && is_one_column(&rows) {
+            delimiter = b'\t';
+            rows = split(delimiter)?;
+        }
 
         let titles = title::length(&rows).ok_or_else(|| {
             file.error(
@@ -60,7 +75,7 @@ impl<'a> Sheet<'a> {
             let found = row.cells.len();
             return Err(file
                 .error(row.number, format!("the header has {cells} cells, and this row {found}"))
-                .hint("give each row a cell for each column, and quote text with a delimiter"));
+                .hint("give each row a cell for each column, quote text that holds the delimiter, or set `delimiter`"));
         }
 
         let column = |at| match header.cell(at) {

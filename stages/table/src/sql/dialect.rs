@@ -4,8 +4,9 @@
 use std::any::TypeId;
 
 use sqlparser::{
-    ast::{Expr, UnaryOperator},
+    ast::{BinaryOperator, Expr, UnaryOperator},
     dialect::{Dialect, DuckDbDialect, Precedence},
+    keywords::Keyword,
     parser::{Parser, ParserError},
     tokenizer::{Token, TokenWithSpan},
 };
@@ -84,6 +85,32 @@ impl Dialect for Grammar {
         parser.consume_token(&Token::Minus).then(|| parser.parse_subexpr(SIGN).map(negative))
     }
 
+    /// `x in tokens` looks into a list. sqlparser would read it as `x in (tokens)`.
+    fn parse_infix(
+        &self,
+        parser: &mut Parser,
+        left: &Expr,
+        precedence: u8,
+    ) -> Option<Result<Expr, ParserError>> {
+        let is = |at, keyword| matches!(&parser.peek_nth_token_ref(at).token, Token::Word(word) if word.keyword == keyword);
+        let negated = is(0, Keyword::NOT);
+        let length = 1 + usize::from(negated);
+        if !is(length - 1, Keyword::IN) || parser.peek_nth_token_ref(length).token == Token::LParen
+        {
+            return None;
+        }
+        (0..length).for_each(|_| parser.advance_token());
+        Some(parser.parse_subexpr(precedence).map(|list| {
+            let op = BinaryOperator::Custom("in".to_owned());
+            let found = Expr::BinaryOp { left: left.clone().into(), op, right: list.into() };
+            if negated {
+                Expr::UnaryOp { op: UnaryOperator::Not, expr: found.into() }
+            } else {
+                found
+            }
+        }))
+    }
+
     enable! {
         supports_array_typedef_with_brackets
         supports_comma_separated_trim
@@ -93,7 +120,6 @@ impl Dialect for Grammar {
         supports_from_first_select
         supports_group_by_expr
         supports_in_empty_list
-        supports_in_unparenthesized_expr
         supports_lambda_functions
         supports_named_fn_args_with_assignment_operator
         supports_nested_comments

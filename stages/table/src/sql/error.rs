@@ -50,7 +50,9 @@ impl From<SqlError> for Error {
                 Error::input("this SQL is nested too deeply").hint("name its parts with `with`")
             }
             SqlError::Syntax(ParserError::ParserError(why) | ParserError::TokenizerError(why)) => {
-                Error::input(format!("this is not valid SQL: {why}"))
+                Error::input(format!("this is not valid SQL: {why}")).hint(
+                    "if another engine takes it, see docs/sql.md for the SQL that is supported",
+                )
             }
             SqlError::Invalid(error) => error,
             // Further lines hold polars' plan.

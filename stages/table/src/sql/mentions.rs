@@ -32,6 +32,12 @@ impl Mentions {
         self.reads_all || self.names.contains(&column.to_lowercase())
     }
 
+    /// Whether it reads some of these columns, and no other.
+    pub fn reads_only(&self, columns: &[String]) -> bool {
+        let is_listed = |name: &String| columns.iter().any(|column| column.to_lowercase() == *name);
+        !self.reads_all && !self.names.is_empty() && self.names.iter().all(is_listed)
+    }
+
     fn add_joins(&mut self, tables: &TableWithJoins) {
         for join in &tables.joins {
             match join_kind(&join.join_operator) {

@@ -95,13 +95,33 @@ pub struct Predicate {
     tokens: Vec<TokenWithSpan>,
     canonical: String,
     mentions: Mentions,
+    /// Unless it is empty, only the parts between `and`s that read these columns count.
+    about: Vec<String>,
 }
 
 impl Predicate {
     pub fn parse(text: &SqlText) -> Result<Self> {
         let tokens = text.tokens()?;
         let mentions = guarded(|| Ok(Mentions::of(&condition(&tokens)?)))?;
-        Ok(Self { canonical: text::canonical(&tokens), mentions, tokens })
+        Ok(Self { canonical: text::canonical(&tokens), mentions, tokens, about: Vec::new() })
+    }
+
+    /// What it says of these columns alone: `lang = 'en'` of `lang = 'en' and score > 0.5`.
+    pub fn about(&self, columns: &Fields) -> Option<Self> {
+        let about: Vec<String> = columns.iter().map(|field| field.name().clone()).collect();
+        let parts =
+            || Ok(parts_about(condition(&self.tokens)?, &about).map(|kept| Mentions::of(&kept)));
+        let mentions = guarded(parts).ok()??;
+        let canonical = format!("{about:?} {}", self.canonical);
+        Some(Self { tokens: self.tokens.clone(), canonical, mentions, about })
+    }
+
+    fn syntax(&self) -> Outcome<ast::Expr> {
+        let whole = condition(&self.tokens)?;
+        if self.about.is_empty() {
+            return Ok(whole);
+        }
+        Ok(parts_about(whole, &self.about).unwrap_or(ast::Expr::value(ast::Value::Boolean(true))))
     }
 
     /// The same text for predicates that differ only in spacing, comments or the case of `and`.
@@ -114,13 +134,13 @@ impl Predicate {
     }
 
     pub fn check(&self, fields: &Fields) -> Result<()> {
-        guarded(|| bind::condition(&condition(&self.tokens)?, fields).map(drop))
+        guarded(|| bind::condition(&self.syntax()?, fields).map(drop))
     }
 
     /// Which of `rows` rows pass. `table` needs only the columns that the predicate reads.
     pub fn mask(&self, table: &Table, rows: usize) -> Result<BooleanArray> {
         guarded(|| {
-            let plan = bind::condition(&condition(&self.tokens)?, table.fields())?;
+            let plan = bind::condition(&self.syntax()?, table.fields())?;
             let frame = run::Frame { height: rows, ..bridge::to_frame(table)? };
             let answers = run::Runner::new(vec![frame]).run(&plan, None)?;
             Ok(answers.columns[0].bool()?.iter().map(|passes| Some(passes == Some(true))).collect())
@@ -157,4 +177,19 @@ fn condition(tokens: &[TokenWithSpan]) -> Outcome<ast::Expr> {
     let condition = parser.parse_expr()?;
     parser.expect_token(&Token::EOF)?;
     Ok(condition)
+}
+
+fn parts_about(condition: ast::Expr, columns: &[String]) -> Option<ast::Expr> {
+    match condition {
+        ast::Expr::Nested(inner) => parts_about(*inner, columns),
+        ast::Expr::BinaryOp { left, op: op @ ast::BinaryOperator::And, right } => {
+            match (parts_about(*left, columns), parts_about(*right, columns)) {
+                (Some(left), Some(right)) => {
+                    Some(ast::Expr::BinaryOp { left: left.into(), op, right: right.into() })
+                }
+                (left, right) => left.or(right),
+            }
+        }
+        part => Mentions::of(&part).reads_only(columns).then_some(part),
+    }
 }

@@ -106,3 +106,12 @@ select day(cast(year || '-03-01' as date) - 1), dayofyear(cast(year || '-03-01' 
 select list_min([correct, gold, null]), list_median([correct, gold, predicted, 1]) from scores
 select lang, weight from langs union by name select term, lang from terms
 select regexp_extract('élan vital', '\pL+'), regexp_extract('élan vital', '\w+')
+select round((a.f1 + b.recall) / 2, 1), round(a.correct / 20, 1), round(-a.correct / 40, 2), round(a.correct * 5e0, -1) from scores a, scores b
+select round(2.675::double, 2), round(0.125::double, 2), round(0.35::float, 1), trunc(0.3::double, 1), cast(0.15::double as decimal(3, 1))
+select 'is' in tokens, 'is' not in tokens, lang not in ['en', null], null in []::text[], not lang in ['en'] or false from w
+select min({'score': score, 'term': term}), max({'score': score, 'term': term}), arg_min(term, [score, 1]) from terms
+select x from (values ([1, null]), ([1, 2]), ([1]), (null), ([]), ([null]), ([0, 5])) t(x) order by x
+select x from (values ({'a': [null]}), ({'a': null}), (null), ({'a': [1]})) t(x) order by x desc
+select unnest(tokens) as token, count(*) from w group by token
+select lang, lower(unnest(tokens)), count(*) from w group by 1, 2
+select try_cast(x as date) from (values ('2020-01-05 foo'), ('2020-01-05 25:00'), ('2020 01 05'), ('2020-01-05T10:30:00Z'), (' 2020/1/5 ')) t(x)

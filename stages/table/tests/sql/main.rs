@@ -123,6 +123,8 @@ fn what_is_not_known_to_be_right_is_refused_by_name() {
         ("select * from t tablesample (10 percent)", "TABLESAMPLE"),
         ("select term collate nocase from t", "COLLATE"),
         ("select sum(frequency) over (order by frequency range 1 preceding) from t", "RANGE"),
+        ("select 'o' in term from t", "`in` without brackets takes a list"),
+        ("select quantile(frequency, 0.2 order by frequency desc) from t", "in a quantile"),
         ("select lag(term ignore nulls) over () from t", "IGNORE NULLS"),
         ("select (select 1 from (select t.term) s) from t", "the outer query's `term`"),
         ("select term, count(*) from t", "`term` has several values in a group"),
@@ -235,4 +237,10 @@ fn predicates_are_one_key_only_if_they_are_one_condition() {
     assert_eq!(canonical("a=1 AND b IN (2) -- why"), canonical("a = 1\nand b in(2)"));
     assert_ne!(canonical("a = ''''''"), canonical("a = ''''"));
     assert_ne!(canonical("a in ('b'' , ''c')"), canonical("a in ('b', 'c')"));
+}
+
+#[test]
+fn functions_that_only_postgresql_has_are_answered_as_its_manual_says() {
+    let text = "select div(9, 4) as a, initcap('hi THOMAS') as b, normalize('\u{fb01}', NFKC) as c";
+    assert_eq!(rows(&query(text).unwrap()), json!([{"a": 2, "b": "Hi Thomas", "c": "fi"}]));
 }

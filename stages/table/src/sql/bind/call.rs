@@ -100,6 +100,13 @@ impl Scope<'_> {
             // Inside an aggregate, a name means the column again.
             return Scope { keys: None, ..*self }.aggregate(&written);
         }
+        if let ("normalize", [text, ast::Expr::Identifier(form)]) = (&*written.name, &*written.args)
+        {
+            return call(
+                &format!("{}_normalize", form.value.to_lowercase()),
+                vec![self.expr(text)?],
+            );
+        }
         let mut args = self.exprs(written.args)?;
         match (written.name.as_str(), args.as_slice()) {
             ("struct_pack", _) => structs::pack(written.names.into_iter().zip(args).collect()),
@@ -143,6 +150,11 @@ impl Scope<'_> {
             "a `distinct` aggregate that is ordered by something else",
         )])?;
         let (function, args, kind) = Aggregate::resolve(&written.name, given)?;
+        refuse([(
+            matches!(function, Aggregate::Quantile { .. })
+                && order.iter().any(|key| key.descending),
+            "`order by ... desc` in a quantile",
+        )])?;
         let filter =
             written.filter.map_or(Ok(Expr::boolean(true)), |filter| self.condition(filter))?;
         let call = AggregateCall { function, distinct: written.distinct, order };

@@ -239,6 +239,14 @@ impl Scope<'_> {
             PGLikeMatch | PGNotLikeMatch => "like",
             PGILikeMatch | PGNotILikeMatch => "ilike",
             PGStartsWith => "starts_with",
+            Custom(name) if name == "in" => {
+                if !matches!(args[1].kind, Type::List(_)) {
+                    let hint = "write `x in (a, b)`, `x in ${parameter}` or `contains(text, part)`";
+                    return Err(invalid("`in` without brackets takes a list", hint));
+                }
+                args.reverse();
+                "list_contains"
+            }
             other => return Err(unsupported(format!("the operator `{other}`"))),
         };
         args.extend(matches!(op, PGRegexIMatch | PGRegexNotIMatch).then(|| Expr::text("i")));

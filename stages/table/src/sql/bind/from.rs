@@ -110,7 +110,10 @@ impl Tables<'_> {
             }
             TableFactor::Table { name, args: Some(_), .. } | TableFactor::Function { name, .. } => {
                 let message = format!("`{name}` is refused: a query reads only its input tables");
-                return Err(invalid(message, "make the file an input, through `read.parquet`"));
+                return Err(invalid(
+                    message,
+                    "make a file an input, through `read.parquet`; `values` and `unnest(list)` give rows too",
+                ));
             }
             TableFactor::Table {
                 name,

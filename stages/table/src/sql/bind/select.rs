@@ -118,7 +118,6 @@ impl Tables<'_> {
             ));
         }
         check_plain(&clauses.filter, "`where`")?;
-        check_plain(&clauses.keys, "`group by`")?;
         let groups = groups || clauses.after_grouping().any(|value| value.walk().any(is_aggregate));
 
         let mut steps = Steps { plan: source.plan, width: source.width, outer_number: None };
@@ -126,8 +125,13 @@ impl Tables<'_> {
             steps.add_outer_rows(&outer.map(Outer::values).unwrap_or_default(), clauses.all())?;
         steps = steps.filter(clauses.filter.pop());
         if groups {
-            let whole = clauses.keys.is_empty();
-            let keys = [outer_columns, std::mem::take(&mut clauses.keys)].concat();
+            let mut keys = std::mem::take(&mut clauses.keys);
+            if keys.iter().flat_map(Expr::walk).any(|part| part.op == Op::Unnest) {
+                steps.add_unnests(keys.iter_mut().chain(clauses.after_grouping()))?;
+            }
+            check_plain(&keys, "`group by`")?;
+            let whole = keys.is_empty();
+            let keys = [outer_columns, keys].concat();
             steps = steps.group(keys, whole, clauses.after_grouping(), &source.columns)?;
             check_plain(&clauses.having, "`having`")?;
             steps = steps.filter(clauses.having.pop());

@@ -26,7 +26,7 @@ pub fn check_plain(values: &[Expr], place: &str) -> Outcome<()> {
         let (what, hint) = match part.op {
             Op::Aggregate(_) => (
                 "an aggregate",
-                "test groups with `having`, or write `(select avg(x) from t)` or `avg(x) over ()`",
+                "test groups with `having`; in a `sql` stage, you can also write `(select avg(x) from t)`",
             ),
             Op::Window(_) => {
                 ("a window function", "test it with `qualify`, or compute it in a subquery")

@@ -81,7 +81,13 @@ pub fn date(days: i64) -> Outcome<Date> {
 
 /// Year, month and day, between which one separator stands. A time may follow.
 pub fn parse(text: &str) -> Option<i64> {
-    let day = text.trim_ascii().split(['T', ' ']).next()?;
+    let text =
+        if text.contains(['-', '/']) { text } else { &text.trim_ascii().replacen(' ', "-", 2) };
+    let (day, time) =
+        text.trim_ascii().split_once(['T', ' ']).unwrap_or((text.trim_ascii(), "00:00"));
+    // A time of day may follow, with its zone.
+    let mut clock = time.trim_ascii().split([':', 'Z', '+', '-', ' ']).map(str::parse::<u8>);
+    let (0..=24, 0..=59) = (clock.next()?.ok()?, clock.next()?.ok()?) else { return None };
     let separator = day.chars().find(|c| matches!(c, '-' | '/'))?;
     let [year, month, day] = day.split(separator).collect::<Vec<_>>()[..] else { return None };
     let date = Date::new(year.parse().ok()?, month.parse().ok()?, day.parse().ok()?).ok()?;

@@ -302,7 +302,9 @@ fn searched(name: &str, verb: &str, args: Vec<Expr>, item: Type) -> Outcome<Expr
                     (!list.contains(&None)).then_some(false)
                 }
             }
-            Some(list) if is_null == Some(false) => Some(list.contains(&Some(true))),
+            Some(list) if is_null == Some(false) || list.is_empty() => {
+                Some(list.contains(&Some(true)))
+            }
             _ => None,
         };
         Ok(lists

@@ -24,6 +24,7 @@ pub(super) fn call(name: &str, args: Vec<Expr>) -> Outcome<Found> {
     };
     let function = match (name, args.as_slice()) {
         ("+" | "-" | "*" | "/" | "//" | "%" | "mod", [a, b]) => arithmetic(name, kind()?, [a, b])?,
+        ("div", [a, b]) if kind()? == Type::Integer => arithmetic("//", Type::Integer, [a, b])?,
         ("-" | "+" | "abs", [_]) => signed(name, kind()?),
         ("round" | "trunc" | "floor" | "ceil" | "ceiling", [_]) => rounded(name, kind()?, 0),
         ("round" | "trunc", [value, digits])
@@ -179,8 +180,15 @@ fn rounded(name: &str, kind: Type, digits: i64) -> Function {
     };
     let factor = 10_f64.powf(digits.unsigned_abs() as f64);
     let inexact = move |x: f64| {
-        let result =
-            if digits < 0 { round(x / factor) * factor } else { round(x * factor) / factor };
+        let scaled = if digits < 0 { x / factor } else { x * factor };
+        // The double nearest to 0.15 is below it, but ten times that comes out as exactly 1.5.
+        let lost =
+            if digits < 0 { (-scaled).mul_add(factor, x) } else { x.mul_add(factor, -scaled) };
+        let is_short_of_half = matches!(rounding, Rounding::Nearest)
+            && scaled.fract().abs() == 0.5
+            && lost * scaled.signum() < 0.0;
+        let whole = if is_short_of_half { scaled.trunc() } else { round(scaled) };
+        let result = if digits < 0 { whole * factor } else { whole / factor };
         if result.is_finite() {
             result
         } else if digits < 0 {

@@ -29,7 +29,12 @@ pub(super) fn call(name: &str, mut args: Vec<Expr>) -> Outcome<Found> {
         ("reverse", _) => {
             by_row!(|text: Text| -> Text { text.graphemes(true).rev().collect::<String>() })
         }
-        ("nfc_normalize", _) => by_row!(|text: Text| -> Text { text.nfc().collect::<String>() }),
+        ("nfc_normalize" | "normalize", _) => {
+            by_row!(|text: Text| -> Text { text.nfc().collect::<String>() })
+        }
+        ("nfd_normalize", _) => by_row!(|text: Text| -> Text { text.nfd().collect::<String>() }),
+        ("nfkc_normalize", _) => by_row!(|text: Text| -> Text { text.nfkc().collect::<String>() }),
+        ("nfkd_normalize", _) => by_row!(|text: Text| -> Text { text.nfkd().collect::<String>() }),
         ("strip_accents", _) => by_row!(|text: Text| -> Text {
             text.nfd().filter(|&c| !is_combining_mark(c)).nfc().collect::<String>()
         }),

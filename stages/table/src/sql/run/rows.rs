@@ -6,7 +6,7 @@ use polars::prelude::{
 };
 
 use super::Frame;
-use crate::sql::{error::Outcome, plan::Direction};
+use crate::sql::{error::Outcome, functions::lists::Items, plan::Direction};
 
 pub type Rows = Vec<IdxSize>;
 
@@ -53,8 +53,47 @@ pub fn sorted(keys: &[(Series, Direction)], height: usize) -> Outcome<Rows> {
     let options = SortMultipleOptions::new()
         .with_order_descending_multi(keys.iter().map(|(_, direction)| direction.descending))
         .with_nulls_last_multi(keys.iter().map(|(_, direction)| !direction.nulls_first));
-    let columns: Vec<Column> = keys.iter().map(|(values, _)| values.clone().into()).collect();
-    Ok(arg_sort(&columns, options)?.into_no_null_iter().collect())
+    let columns = keys.iter().map(|(values, _)| Ok(flat(values)?.into()));
+    Ok(arg_sort(&columns.collect::<Outcome<Vec<Column>>>()?, options)?
+        .into_no_null_iter()
+        .collect())
+}
+
+/// Plain values in the same order. polars puts a null inside a list or a struct first, not last.
+fn flat(values: &Series) -> Outcome<Series> {
+    let parts: Vec<Rows> = match values.dtype() {
+        DataType::List(_) => {
+            let items = Items::of(values)?;
+            let ranks = ranks(&items.values)?;
+            items
+                .ranges
+                .into_iter()
+                .map(|range| ranks[range.unwrap_or_default()].to_vec())
+                .collect()
+        }
+        DataType::Struct(_) => {
+            let fields = values.struct_()?.fields_as_series();
+            let fields = fields.iter().map(ranks).collect::<Outcome<Vec<_>>>()?;
+            (0..values.len()).map(|row| fields.iter().map(|ranks| ranks[row]).collect()).collect()
+        }
+        _ => return Ok(values.clone()),
+    };
+    let mut ordered: Vec<&Rows> = parts.iter().collect();
+    ordered.sort_unstable();
+    let rank = |(parts, is_null): (&Rows, Option<bool>)| {
+        (is_null == Some(false)).then(|| ordered.partition_point(|other| *other < parts) as IdxSize)
+    };
+    Ok(parts.iter().zip(values.is_null().iter()).map(rank).collect::<IdxCa>().into_series())
+}
+
+/// Each value's place among the distinct ones, where a null comes last.
+fn ranks(values: &Series) -> Outcome<Rows> {
+    let values = flat(values)?;
+    let order = sorted(&[(values.clone(), Direction::default())], values.len())?;
+    let groups = Groups::of(&[take(&values, &order)?], order.len())?;
+    let mut ranks = vec![0; order.len()];
+    order.iter().zip(groups.ids).for_each(|(&row, rank)| ranks[row as usize] = rank);
+    Ok(ranks)
 }
 
 /// The rows that agree on some keys, where null equals null. Groups are numbered as they appear.
