@@ -3,7 +3,10 @@
 
 use std::sync::Arc;
 
-use termflow_api::{Implied, InputKind, InputPort, Signature};
+use termflow_api::{
+    Implied, InputKind, InputPort, Signature,
+    schema::{DOC, SPLIT},
+};
 
 use super::{Action, Input, Origin, Part, Shape, Task, shapes};
 
@@ -11,14 +14,14 @@ pub fn inputs(signature: &Signature, given: &[Input], tasks: &[Task]) -> Vec<Inp
     let implied = |port: &InputPort| {
         let input = match port.implied.filter(|_| named(given, port.name).is_none())? {
             Implied::Gathered(of) => gathered(named(given, of)?)?,
-            Implied::Unfiltered(of) => {
-                unfiltered(named(given, of)?, tasks, of).skip(1).last()?.clone()
+            Implied::Unfiltered(of) => trail(named(given, of)?, tasks, of).skip(1).last()?,
+            Implied::MadeFrom(of) => {
+                let first = trail(named(given, of)?, tasks, of).last()?;
+                named(&maker(&first, tasks)?.inputs, port.name)?.clone()
             }
-            Implied::MadeFrom(of) => named(
-                &maker(unfiltered(named(given, of)?, tasks, of).last()?, tasks)?.inputs,
-                port.name,
-            )?
-            .clone(),
+            Implied::NarrowedLike(like, of) => {
+                narrowed(named(given, of)?, trail(named(given, like)?, tasks, like), &port.kind)?
+            }
         };
         // Where only running tells the table's columns, the stage that read it vouches for some.
         let known = match (&input.shape, &input.kind) {
@@ -52,14 +55,33 @@ fn maker<'a>(input: &Input, tasks: &'a [Task]) -> Option<&'a Task> {
         .filter(|task| matches!(&task.action, Action::Builtin(builtin) if builtin.query.is_none()))
 }
 
-/// An input, and then the same port of each stage that it came through. A `where` or a query may
-/// leave rows out on purpose, so the trail ends there.
-fn unfiltered<'a>(
-    input: &'a Input,
-    tasks: &'a [Task],
-    port: &'a str,
-) -> impl Iterator<Item = &'a Input> {
-    std::iter::successors(Some(input), move |input| named(&maker(input, tasks)?.inputs, port))
+/// An input, and then what it was before each `where` and each stage that it came through. It ends
+/// at a query, and at a `where` that picks texts or runs: their groups may be left out on purpose.
+fn trail(input: &Input, tasks: &[Task], port: &str) -> impl Iterator<Item = Input> {
+    std::iter::successors(Some(input.clone()), move |input| match input.parts.as_slice() {
+        [part @ Part { filter: Some(filter), .. }] => {
+            let axes = part.folded.iter().map(|(name, _)| name.as_str());
+            let picks = axes.chain([DOC.name, SPLIT.name]).any(|column| filter.reads(column));
+            let parts = vec![Part { filter: None, ..part.clone() }];
+            (!picks).then(|| Input { parts, ..input.clone() })
+        }
+        _ => named(&maker(input, tasks)?.inputs, port).cloned(),
+    })
+}
+
+/// `None` if no `where` on the trail is about the port's columns.
+fn narrowed(input: &Input, trail: impl Iterator<Item = Input>, port: &InputKind) -> Option<Input> {
+    let InputKind::Table(columns) = port else { return None };
+    let about = |step: Input| match step.parts.as_slice() {
+        [Part { filter: Some(filter), .. }] => filter.about(&columns.clone().into()),
+        _ => None,
+    };
+    let mut filters = trail.filter_map(about).peekable();
+    filters.peek()?;
+    let parts = filters.fold(input.parts.clone(), |passed, filter| {
+        vec![Part { passed, filter: Some(Arc::new(filter)), ..Part::default() }]
+    });
+    Some(Input { parts, ..input.clone() })
 }
 
 fn gathered(input: &Input) -> Option<Input> {

@@ -88,6 +88,7 @@ fn settings(old: &Recipe, new: &Recipe) -> Vec<String> {
     let text = |value: Option<&Value>| value.filter(|value| !value.is_null()).map(text_of);
     reasons.extend(
         differences(&old.parameters, &new.parameters)
+            .filter(|(_, old, new)| text(*old).is_some() || text(*new).is_some())
             .map(|(name, old, new)| change(name, text(old), text(new))),
     );
     reasons.extend(differences(&old.environment, &new.environment).map(|(name, ..)| {

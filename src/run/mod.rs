@@ -142,7 +142,7 @@ pub fn run(mut store: Store, plan: Plan, mut options: Options) -> Result<Report>
             &store,
             &host.guards,
         )?,
-        code: command::programs::of(needed.clone(), &stamps, store.root())?,
+        code: command::programs::of(&plan, needed.clone(), &stamps, store.root())?,
         reporter: Reporter::of_run(
             options.quiet,
             options.mode == Mode::Run,

@@ -52,6 +52,20 @@ pub fn stamps_of(
     Ok(found.into_iter().map(|file| (file.path, stamp(&file.metadata))).collect())
 }
 
+/// The links below a folder, by their names. Through them it holds files that lie elsewhere.
+pub fn links_in(folder: &Path) -> Vec<(String, PathBuf)> {
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().to_str().is_some_and(is_litter)
+    };
+    let link = |entry: Result<walkdir::DirEntry, walkdir::Error>| match entry {
+        Ok(entry) => (entry.depth() > 0 && entry.path_is_symlink()).then(|| entry.into_path()),
+        // An output could make the file that a broken link names.
+        Err(error) => error.path().filter(|path| path.is_symlink()).map(Path::to_owned),
+    };
+    let entries = WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_wanted);
+    entries.filter_map(link).map(|path| (name_of(&path, folder), path)).collect()
+}
+
 fn list(path: &Path, matches: &dyn Fn(&str) -> bool, cache: &Path) -> Result<Listing> {
     let metadata = fs::metadata(path).at(path)?;
     if metadata.is_dir() {

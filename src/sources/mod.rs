@@ -18,7 +18,7 @@ use std::{
 pub use archive::is_archive;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 pub use hub::MODEL_FILES;
-pub use local::stamps_of;
+pub use local::{links_in, stamps_of};
 use pins::Pins;
 use serde_json::json;
 pub use stamps::{Stamp, Stamps};

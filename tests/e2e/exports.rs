@@ -26,12 +26,16 @@ fn set<'a>(settings: &[&'a str]) -> Vec<&'a str> {
 fn an_output_neither_replaces_nor_feeds_a_source() {
     let sandbox = percent();
     sandbox.sh("ln -s data alias; ln -s data/t.csv link.csv");
+    sandbox.sh("mkdir links far; ln -s ../data/t.csv ../new.csv ../far links");
     for settings in [
         &["to=data/t.csv"][..],
         &["to=out/../alias/t.csv"],
         &["to=link.csv"],
         &["from=data", "to=data/t.csv"],
         &["from=alias", "to=data/new/more.csv"],
+        &["from=links", "to=data/t.csv"],
+        &["from=links", "to=new.csv"],
+        &["from=links", "to=far/more.csv"],
     ] {
         sandbox.try_run(&set(settings)).failed(2, &["that this pipeline reads"]);
     }

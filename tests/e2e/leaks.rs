@@ -37,7 +37,7 @@ stages:
 fn values_of_env_and_secrets_of_urls_are_in_no_history_record_report_or_remote() {
     let sandbox = Sandbox::new(
         r#"
-params: {token: none, header: "Bearer ${token}", pin: 0, urls: [], seed: 1}
+params: {token: none, header: "Bearer ${token}", pin: 0, urls: [], seed: 1, unused: none}
 stages:
   a:
     run: ': https://me:madeup@example.invalid/c; echo ok > "$o"'
@@ -46,6 +46,7 @@ stages:
     with: {urls: "${urls}", first: "${urls.0}", seed: "${seed}"}
     outputs: {o: file}
   b: {include: part.yaml, with: {code: "${pin}"}}
+  dropped: {run: 'true', if: seed > 1, env: {KEY: "${unused}"}}
 "#,
     );
     sandbox.write(
@@ -58,8 +59,18 @@ stages:
         "https://me:made,up/madeup@example.invalid/a?ids=1,2&key=madeup",
     ] {
         let urls = format!(r#"urls=["{url}","https://example.invalid/b?madeup"]"#);
-        let settings =
-            ["--set", "token=madeup", "--set", "pin=4711", "--set", "seed=1", "--set", &urls];
+        let settings = [
+            "--set",
+            "token=madeup",
+            "--set",
+            "pin=4711",
+            "--set",
+            "seed=1",
+            "--set",
+            &urls,
+            "--set",
+            "unused=madeup",
+        ];
         let ended = sandbox
             .try_run(&[&settings[..], &["--remote", &remote, "--push"]].concat())
             .succeeded();

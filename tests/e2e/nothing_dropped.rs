@@ -12,6 +12,7 @@ stages:
   kept: {uses: filter.best, inputs: {terms: terms}, with: {min: 0.5}}
   filtered: {uses: score.terms, inputs: {terms: kept, gold: gold}}
   selected: {uses: score.terms, inputs: {terms: {from: terms, where: score > 0.5}, gold: gold}}
+  french: {uses: score.terms, inputs: {terms: {from: kept, where: "lang in ('fr') and score > 0.7"}, gold: gold}}
   lists: {uses: filter.best, matrix: {seed: [0.5, 0.95, 0.99]}, inputs: {terms: terms}, with: {min: "${seed}"}}
   all: {uses: terms.ensemble, inputs: {terms: {from: lists, gather: true}}}
   two: {uses: terms.ensemble, inputs: {terms: {from: lists, gather: true, where: seed < 0.99}}}
@@ -32,8 +33,9 @@ stages:
     );
     assert_eq!(
         sandbox.query("select lang, domain, f1 from selected"),
-        ["en,wind,100.0", "fr,wind,0.0"]
+        ["en,heart,0.0", "en,wind,100.0", "fr,wind,0.0"]
     );
+    assert_eq!(sandbox.query("select lang, domain, f1 from french"), ["fr,wind,0.0"]);
     assert_eq!(
         sandbox.query(r#"select round(a.score, 9), two.score from "all" a, two"#),
         ["0.3,0.45"]

@@ -21,6 +21,7 @@ fn a_program_that_fails_in_a_pipe_fails_its_task() {
         "f() { false | cat; }; f > $o",
         "(false | cat) > $o && echo done",
         "false | cat || true\nfalse | cat > $o",
+        "cat missing | sort > $o && echo done || echo failed",
     ] {
         let sandbox = command(script, "");
         sandbox.try_run(&[]).failed(1, &["a program in a pipe ended with status"]);
@@ -35,6 +36,10 @@ fn other_pipes_behave_as_in_sh() {
         "if yes | grep -q y; then echo found; fi > $o",
         "echo\ngrep z /dev/null | wc -l > $o || true",
         "{ grep z /dev/null || true; } | wc -l > $o",
+        "yes | grep -q y && echo found > $o || echo none > $o",
+        "x=$(yes | head -n 1) || x=none; echo $x > $o",
+        "grep y /dev/null | grep z || echo none > $o\necho | cat",
+        "for i in 1 2; do\nn=$(grep z /dev/null | wc -l) || true\ndone\necho $n > $o",
         "set +e; false | cat; echo $? $# > $o",
         r#"echo "a\tb" {1,2} | cat > $o"#,
     ] {
@@ -84,6 +89,28 @@ fn the_programs_and_modules_that_a_command_finds_are_in_its_key() {
     sandbox.edit("bin/tool", " 2", " 3");
     sandbox.resume();
     finish(run).failed(1, &["tool: this file changed during the run"]);
+}
+
+#[test]
+fn so_is_what_a_script_reaches_by_another_way() {
+    let mut sandbox = command(
+        r#"sh "$script" > $o; PATH=$HOME/more:$PATH; second >> $o"#,
+        "inputs: {script: {path: w.sh}}",
+    );
+    sandbox.variables.insert("PATH", format!("{}:/usr/bin:/bin", sandbox.path("bin").display()));
+    sandbox.write("w.sh", "first");
+    sandbox.write("bin/first", "#!/bin/sh\n. \"$(dirname \"$0\")/lib/common.sh\"");
+    sandbox.write("bin/lib/common.sh", "echo 1");
+    let second = sandbox.side("more/second").display().to_string();
+    sandbox.sh(&format!(
+        "mkdir $(dirname {second}); echo 'echo 1' > {second}; chmod +x bin/first {second}"
+    ));
+    sandbox.run();
+    sandbox.write("bin/lib/common.sh", "echo 2");
+    assert_eq!(sandbox.run().reason("a"), "the program `first` changed");
+    fs::write(second, "echo 3").unwrap();
+    assert_eq!(sandbox.run().reason("a"), "the program `second` changed");
+    assert_eq!(sandbox.read("out/a"), "2\n3\n");
 }
 
 #[test]

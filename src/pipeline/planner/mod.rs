@@ -30,6 +30,7 @@ use super::{
     order, parameters,
     shapes::Predicates,
     spec::StageSpec,
+    template::names_in,
 };
 use crate::error::{Error, Result};
 
@@ -103,7 +104,7 @@ fn plan(file: &File, stages: &[StageType]) -> Result<Plan> {
             BTreeSet::new()
         }
     };
-    let hidden: BTreeSet<String> = plan.tasks.iter().flat_map(command).collect();
+    let hidden: BTreeSet<String> = plan.tasks.iter().flat_map(command).chain(plan.hidden).collect();
     plan.hidden = parameters
         .filter(|(_, bound)| !bound.made_of.is_disjoint(&hidden))
         .map(|(name, _)| name.clone())
@@ -176,6 +177,15 @@ impl Planner<'_> {
         drafts: &[Draft],
         reads: &BTreeSet<String>,
     ) -> Checked<()> {
+        // Also where `if` leaves the stage without a task.
+        let values =
+            stage.env.as_object().into_iter().flat_map(|env| env.values()).chain([&stage.env]);
+        let env: Vec<&str> =
+            values.filter_map(|value| names_in(value.as_str()?).ok()).flatten().collect();
+        for call in &file.calls {
+            let bound = env.iter().filter_map(|name| call.parameters.get(*name));
+            self.plan.hidden.extend(bound.flat_map(|bound| bound.made_of.iter().cloned()));
+        }
         let name = file.full_name(name);
         let sites = self.sites(file, &name, stage, drafts)?;
         if let Some(path) = &stage.include {

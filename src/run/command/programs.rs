@@ -21,16 +21,18 @@ use walkdir::WalkDir;
 
 use crate::{
     error::{At, Diagnostic, Result},
-    pipeline::{Action, Command, Task},
-    sources::{Stamps, is_litter, python},
+    pipeline::{Action, Command, Origin, Plan, Task},
+    sources::{Location, Stamps, is_litter, python},
 };
 
 const SYSTEM: [&str; 6] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/share"];
 /// The variables that tell an interpreter where its modules are.
 const MODULE_PATHS: [&str; 6] =
     ["CLASSPATH", "NODE_PATH", "PERL5LIB", "PYTHONPATH", "RUBYLIB", "R_LIBS"];
-const CODE_ENDINGS: [&str; 11] =
-    ["cjs", "class", "jar", "js", "mjs", "node", "pl", "pm", "py", "rb", "so"];
+const CODE_ENDINGS: [&str; 15] = [
+    "awk", "bash", "cjs", "class", "jar", "js", "mjs", "node", "pl", "pm", "py", "rb", "sed", "sh",
+    "so",
+];
 
 /// A program, or the modules on one path.
 #[derive(Clone, Serialize, Deserialize)]
@@ -67,16 +69,27 @@ fn stamp_of(path: &Path) -> Result<Stamp> {
 
 /// By task id, for the tasks that have any.
 pub fn of<'a>(
+    plan: &Plan,
     tasks: impl Iterator<Item = &'a Task>,
     stamps: &Stamps,
     cache: &Path,
 ) -> Result<HashMap<String, Vec<Code>>> {
     let mut finder = Finder { stamps, cache, folders: HashMap::new(), known: HashMap::new() };
-    let mut found = HashMap::new();
+    let (mut found, mut scripts) = (HashMap::new(), HashMap::new());
     for task in tasks {
-        if let Action::Command(command) = &task.action
-            && let code @ [_, ..] = finder.code_of(command)?.as_slice()
-        {
+        let Action::Command(command) = &task.action else { continue };
+        // A shell script that is an input is in the key already, but the programs that it names are not.
+        let mut script = command.script.clone();
+        for origin in task.origins() {
+            if let Origin::Source(index) = origin
+                && let Some((source, _)) = plan.sources.get_index(index)
+                && let Location::Path(path) = &source.location
+            {
+                script.push('\n');
+                script.push_str(scripts.entry(index).or_insert_with(|| shell_script(path)));
+            }
+        }
+        if let code @ [_, ..] = finder.code_of(command, &script)?.as_slice() {
             found.insert(task.id.clone(), code.to_vec());
         }
     }
@@ -93,19 +106,16 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn code_of(&mut self, command: &Command) -> Result<Vec<Code>> {
-        let declared = |name: &str| command.environment.get(name).and_then(Option::as_deref);
-        let path = declared("PATH")
-            .map(OsString::from)
-            .or_else(|| env::var_os("PATH"))
-            .unwrap_or_default();
-        let texts = command
-            .values
-            .values()
-            .chain(command.environment.values().flatten())
-            .chain([&command.script]);
-        let mut unread: Vec<String> =
-            texts.flat_map(|text| words(text)).map(str::to_owned).collect();
+    fn code_of(&mut self, command: &Command, script: &str) -> Result<Vec<Code>> {
+        let search_path = |name: &str, inherited: Option<String>| {
+            let declared = command.environment.get(name).cloned().flatten().or(inherited);
+            assigned(script, name).chain(declared).collect::<Vec<_>>().join(":")
+        };
+        let inherited = env::var_os("PATH").map(|path| path.to_string_lossy().into_owned());
+        let path = OsString::from(search_path("PATH", inherited));
+        let values = command.values.values().chain(command.environment.values().flatten());
+        let texts = values.map(String::as_str).chain([script]);
+        let mut unread: Vec<String> = texts.flat_map(words).map(str::to_owned).collect();
         let mut found = BTreeMap::new();
         while let Some(word) = unread.pop() {
             let Some(program) = self.program(&word, &path) else { continue };
@@ -118,9 +128,11 @@ impl Finder<'_> {
                 unread.extend(words.iter().cloned());
             }
         }
-        for (variable, value) in
-            MODULE_PATHS.iter().filter_map(|name| Some((name, declared(name)?)))
-        {
+        for variable in MODULE_PATHS {
+            let value = &search_path(variable, None);
+            if value.is_empty() {
+                continue;
+            }
             let (key, cache) =
                 ((format!("a module on `{variable}`"), OsString::from(value)), self.cache);
             let (code, _) =
@@ -203,19 +215,59 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
-/// A program's files and, if it is a script, its words. A Python script has the modules beside it.
-fn read_program(program: &Path) -> Result<(Files, BTreeSet<String>)> {
+/// The values that a script gives a variable, as in `PATH=$HOME/tools:$PATH`.
+fn assigned<'a>(script: &'a str, name: &'a str) -> impl Iterator<Item = String> {
+    let words = script.split(|c: char| c.is_whitespace() || ";&|(".contains(c));
+    words.filter_map(move |word| word.strip_prefix(name)?.strip_prefix('=')).map(|value| {
+        let home = env::var("HOME").unwrap_or_default();
+        let value = value.replace(['"', '\'', '{', '}'], "");
+        value.replace("$HOME", &home).replace("~/", &format!("{home}/"))
+    })
+}
+
+/// Empty for a file that is no text, or that cannot be read: that one may still run.
+fn text_of(file: &Path) -> String {
     const MAX_SCRIPT_BYTES: u64 = 1 << 20;
     let mut bytes = Vec::new();
-    // One that cannot be read may still run.
-    let _ =
-        File::open(program).and_then(|file| file.take(MAX_SCRIPT_BYTES).read_to_end(&mut bytes));
-    let text = if bytes.contains(&0) { "".into() } else { String::from_utf8_lossy(&bytes) };
+    let _ = File::open(file).and_then(|file| file.take(MAX_SCRIPT_BYTES).read_to_end(&mut bytes));
+    if bytes.contains(&0) { String::new() } else { String::from_utf8_lossy(&bytes).into_owned() }
+}
+
+/// Empty for any other file.
+fn shell_script(path: &Path) -> String {
+    let is_named = path.extension().is_some_and(|ending| ending == "sh" || ending == "bash");
+    let text =
+        if path.is_file() && (is_named || is_script(path)) { text_of(path) } else { String::new() };
+    let starts_shell =
+        words(text.lines().next().unwrap_or_default()).any(|word| word.ends_with("sh"));
+    if is_named || starts_shell { text } else { String::new() }
+}
+
+fn is_code(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| CODE_ENDINGS.iter().any(|code| ending == *code))
+}
+
+/// A program's files and, if it is a script, its words. A Python script has the modules that it
+/// imports, and another one the code that it names below its own folder, as in `$here/common.sh`.
+fn read_program(program: &Path) -> Result<(Files, BTreeSet<String>)> {
     let mut files = vec![(String::new(), program.to_owned())];
-    if text.lines().next().is_some_and(|first| first.contains("python")) {
+    let mut unread = vec![text_of(program)];
+    let is_python = unread[0].lines().next().is_some_and(|first| first.contains("python"));
+    if is_python {
         files.extend(python::imported_files(program)?);
     }
-    Ok((files, words(&text).map(str::to_owned).collect()))
+    let (real, mut all) = (program.canonicalize().at(program)?, BTreeSet::new());
+    while let Some(text) = unread.pop() {
+        for word in words(&text).filter(|word| all.insert((*word).to_owned()) && !is_python) {
+            let Some((_, name)) = word.split_once('/') else { continue };
+            let beside = real.with_file_name(name);
+            if beside.is_file() && (is_code(&beside) || is_script(&beside)) {
+                unread.push(shell_script(&beside));
+                files.push((name.to_owned(), beside));
+            }
+        }
+    }
+    Ok((files, all))
 }
 
 /// A relative entry would start in the command's empty folder.
@@ -245,11 +297,11 @@ fn modules(variable: &str, value: &str, cache: &Path) -> Files {
                 package.get_or_insert_with(|| path.to_owned());
             }
             // A project's folder holds data and results too. A package's data belong to it.
-            let is_code = path
-                .extension()
-                .is_some_and(|ending| CODE_ENDINGS.iter().any(|code| ending == *code));
             if found.file_type().is_file()
-                && (is_code || found.depth() == 0 || package.is_some() || variable == "R_LIBS")
+                && (is_code(path)
+                    || found.depth() == 0
+                    || package.is_some()
+                    || variable == "R_LIBS")
             {
                 files.push((
                     format!("{number}/{}", path.strip_prefix(&entry).unwrap_or(path).display()),

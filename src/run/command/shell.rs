@@ -64,7 +64,6 @@ pub fn launch(
             name.display()
         );
     }
-    let handled = lines_that_handle_failure(script);
     let script = prelude + script;
     let (program, arguments): (_, &[&str]) = if script.replace("||", "").contains('|') {
         (
@@ -72,10 +71,9 @@ pub fn launch(
             &[
                 "--norc",
                 "-c",
-                r#"eval "$3"; eval "$_termflow_script""#,
+                r#"eval "$2"; eval "$_termflow_script""#,
                 "sh",
                 &script,
-                &handled,
                 include_str!("pipes.bash"),
             ],
         )
@@ -91,11 +89,4 @@ pub fn launch(
         secrets: command.secrets.values().flatten().cloned().collect(),
         converses: false,
     })
-}
-
-/// The numbers of the lines whose last pipe is followed by `||`.
-fn lines_that_handle_failure(script: &str) -> String {
-    let handles = |line: &str| line.rsplit_once("||").is_some_and(|(_, rest)| !rest.contains('|'));
-    let numbers = (1..).zip(script.lines()).filter(|(_, line)| handles(line));
-    numbers.map(|(number, _): (usize, _)| number.to_string()).collect::<Vec<_>>().join(" ")
 }

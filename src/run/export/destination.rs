@@ -11,7 +11,7 @@ use crate::{
     error::{At, Diagnostic, Error, Result},
     pipeline::{Action, Origin, Plan},
     run::locked,
-    sources::{Location, is_litter, matcher},
+    sources::{Location, is_litter, links_in, matcher},
 };
 
 /// The one spelling of a path, with its links followed, even if its end does not exist yet.
@@ -40,11 +40,16 @@ pub fn real(path: &Path) -> Result<PathBuf> {
 /// Keeps a run's outputs away from each other, and from all that its pipeline reads.
 #[derive(Default)]
 pub struct Destinations {
-    /// The real path of each local source with its position among the sources, and those of the
-    /// pipeline's own files.
-    read: Vec<(PathBuf, Option<usize>)>,
+    /// By their real paths: the pipeline's own files, its local sources, and what their links name.
+    read: HashMap<PathBuf, Vec<Read>>,
     /// Which output each path belongs to.
     owners: Mutex<HashMap<PathBuf, String>>,
+}
+
+enum Read {
+    Whole,
+    /// A source's position among the sources, and this path's name within it.
+    Within(usize, PathBuf),
 }
 
 impl Destinations {
@@ -63,14 +68,24 @@ impl Destinations {
         if exports.is_empty() {
             return Ok(destinations);
         }
-        for file in plan.included_files().chain([plan.path()]) {
-            destinations.read.push((real(file)?, None));
+        let mut note = |path, read| destinations.read.entry(path).or_default().push(read);
+        let lock = plan.folder().join("termflow.lock");
+        for file in plan.included_files().chain([plan.path(), &lock]) {
+            note(real(file)?, Read::Whole);
         }
         for (index, source) in plan.sources.keys().enumerate() {
-            if let Location::Path(path) = &source.location
-                && !(may_lie_in_sources && path.is_dir())
-            {
-                destinations.read.push((real(path)?, Some(index)));
+            match &source.location {
+                Location::Path(path) if !path.is_dir() => note(real(path)?, Read::Whole),
+                Location::Path(folder) if !may_lie_in_sources => {
+                    note(real(folder)?, Read::Within(index, PathBuf::new()));
+                    for (name, link) in links_in(folder) {
+                        // Links that go round in a circle name nothing.
+                        if let Ok(target) = real(&link) {
+                            note(target, Read::Within(index, name.into()));
+                        }
+                    }
+                }
+                _ => {}
             }
         }
         for (id, path) in exports {
@@ -87,10 +102,19 @@ impl Destinations {
     /// Lets the output `id` write to `path`, which is shown as `shown`.
     pub fn take(&self, plan: &Plan, id: &str, shown: &Path, path: &Path) -> Result<()> {
         let shown = shown.display();
-        for (source, index) in &self.read {
-            let Ok(inside) = path.strip_prefix(source) else { continue };
-            let name = inside.to_string_lossy();
-            if name.is_empty() || index.map_or(Ok(false), |index| is_read(plan, index, &name))? {
+        let above = path.ancestors().filter_map(|above| self.read.get_key_value(above));
+        for (above, read) in
+            above.flat_map(|(above, all)| all.iter().map(move |read| (above, read)))
+        {
+            let is_reached = match read {
+                Read::Whole => true,
+                Read::Within(source, name) => {
+                    let inside = path.strip_prefix(above).unwrap_or(path);
+                    let name = PathBuf::from_iter(name.iter().chain(inside));
+                    name.as_os_str().is_empty() || is_read(plan, *source, &name.to_string_lossy())?
+                }
+            };
+            if is_reached {
                 let effect =
                     if path.exists() { "replace a file" } else { "become part of a source" };
                 return Err(Error::invalid(

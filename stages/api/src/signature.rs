@@ -35,6 +35,8 @@ pub enum Implied {
     Unfiltered(&'static str),
     /// The input, named like the implied one, of the stage that first made this input.
     MadeFrom(&'static str),
+    /// The second input, narrowed by what `where` says of this one's columns on the way to the first.
+    NarrowedLike(&'static str, &'static str),
 }
 
 #[derive(Debug, Clone, PartialEq)]

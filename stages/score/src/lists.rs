@@ -36,6 +36,13 @@ pub fn inputs(by: &By, gold: Vec<Field>) -> Signature {
              was before any filter.",
         )
         .or_implied(Implied::Unfiltered("terms"))
+        .optional_input(
+            "chosen",
+            InputKind::Table(by.fields(Vec::new())),
+            "The only groups that score 0 if they have no term. By default they are those of \
+             `gold` that a `where` on the terms would let through.",
+        )
+        .or_implied(Implied::NarrowedLike("terms", "gold"))
 }
 
 /// Runs of spaces stay: ACTER lists `heart  failure` beside `heart failure`, and published recall
@@ -75,6 +82,10 @@ pub fn compared(by: &By, inputs: &Inputs) -> Result<Vec<Lists>> {
                 .filter(|group| domains.is_empty() || domains.contains(&by.without_language(group)))
                 .cloned(),
         );
+    }
+    if inputs.has("chosen") {
+        let chosen = BTreeSet::from_iter(groups_of("chosen")?);
+        groups.retain(|group| chosen.contains(group) || predicted.contains_key(group));
     }
     // A group with neither gold nor terms has no score. If all are so, the first is the error.
     if groups.iter().any(|group| gold.contains_key(group)) {
