@@ -1,8 +1,8 @@
 //! Picking, sorting, grouping and matching rows by their numbers, with polars' kernels.
 
 use polars::prelude::{
-    Column, DataFrame, DataFrameJoinOps, DataType, GroupsIndicator, IdxCa, IdxSize, IntoSeries,
-    JoinArgs, JoinType, MaintainOrderJoin, Series, SortMultipleOptions, sort::arg_sort,
+    ChunkCompareEq, DataFrame, DataFrameJoinOps, DataType, GroupsIndicator, IdxCa, IdxSize,
+    IntoSeries, JoinArgs, JoinType, MaintainOrderJoin, Series, SortOptions,
 };
 
 use super::Frame;
@@ -44,19 +44,39 @@ pub fn stacked(columns: &[Series], kind: &DataType) -> Outcome<Series> {
 
 /// The rows in the order of some keys. Ties keep their order.
 pub fn sorted(keys: &[(Series, Direction)], height: usize) -> Outcome<Rows> {
-    if keys.is_empty() || height < 2 {
-        return Ok(all(height));
+    // A stable sort for each key, from the last: polars compares several keys far more slowly.
+    keys.iter().rev().try_fold(all(height), |order, (values, direction)| {
+        let values = flat(values)?.rechunk();
+        let is_null: Vec<_> = values.is_null().iter().collect();
+        let (nulls, others): (Rows, Rows) =
+            order.iter().partition(|&&row| is_null[row as usize] == Some(true));
+        let options = SortOptions::new()
+            .with_order_descending(direction.descending)
+            .with_maintain_order(true);
+        let places = take(&values, &others)?.arg_sort(options);
+        let others: Rows = places.into_no_null_iter().map(|at| others[at as usize]).collect();
+        Ok(if direction.nulls_first { [nulls, others] } else { [others, nulls] }.concat())
+    })
+}
+
+/// For rows in an order that brings equal keys together: the number of each one's run of those.
+pub fn runs(keys: &[Series], order: &[IdxSize]) -> Outcome<Rows> {
+    let mut starts = vec![false; order.len()];
+    for key in keys.iter().filter(|_| order.len() > 1) {
+        let key = take(&flat(key)?, order)?;
+        let differs =
+            key.slice(1, order.len()).not_equal_missing(&key.slice(0, order.len() - 1))?;
+        starts[1..]
+            .iter_mut()
+            .zip(differs.iter())
+            .for_each(|(starts, differs)| *starts |= differs == Some(true));
     }
-    // The row's number settles ties, so the order does not rest on how polars sorts.
-    let last = (numbers(all(height)), Direction::default());
-    let keys: Vec<&(Series, Direction)> = keys.iter().chain([&last]).collect();
-    let options = SortMultipleOptions::new()
-        .with_order_descending_multi(keys.iter().map(|(_, direction)| direction.descending))
-        .with_nulls_last_multi(keys.iter().map(|(_, direction)| !direction.nulls_first));
-    let columns = keys.iter().map(|(values, _)| Ok(flat(values)?.into()));
-    Ok(arg_sort(&columns.collect::<Outcome<Vec<Column>>>()?, options)?
-        .into_no_null_iter()
-        .collect())
+    let mut run = 0;
+    let number = |starts| {
+        run += IdxSize::from(starts);
+        run
+    };
+    Ok(starts.into_iter().map(number).collect())
 }
 
 /// Plain values in the same order. polars puts a null inside a list or a struct first, not last.
@@ -90,9 +110,8 @@ fn flat(values: &Series) -> Outcome<Series> {
 fn ranks(values: &Series) -> Outcome<Rows> {
     let values = flat(values)?;
     let order = sorted(&[(values.clone(), Direction::default())], values.len())?;
-    let groups = Groups::of(&[take(&values, &order)?], order.len())?;
     let mut ranks = vec![0; order.len()];
-    order.iter().zip(groups.ids).for_each(|(&row, rank)| ranks[row as usize] = rank);
+    order.iter().zip(runs(&[values], &order)?).for_each(|(&row, rank)| ranks[row as usize] = rank);
     Ok(ranks)
 }
 

@@ -170,23 +170,19 @@ impl Runner {
 /// The order of the rows, and the place of each in that order. The last keys have `directions`.
 fn arrange(keys: Frame, directions: &[Direction]) -> Outcome<(Rows, Vec<Place>)> {
     let (partition, order) = keys.columns.split_at(keys.columns.len() - directions.len());
-    let partitions = Groups::of(partition, keys.height)?.ids;
-    let peers = if order.is_empty() {
-        partitions.clone()
-    } else {
-        Groups::of(&keys.columns, keys.height)?.ids
-    };
-    let by_partition =
-        (!partition.is_empty()).then(|| (rows::numbers(partitions.clone()), Direction::default()));
+    let partitions = rows::numbers(Groups::of(partition, keys.height)?.ids);
+    let by_partition = (!partition.is_empty()).then(|| (partitions.clone(), Direction::default()));
     let by: Vec<_> = by_partition
         .into_iter()
         .chain(order.iter().cloned().zip(directions.iter().copied()))
         .collect();
     let order = rows::sorted(&by, keys.height)?;
+    let peers = rows::runs(&Vec::from_iter(by.into_iter().map(|(key, _)| key)), &order)?;
+    let partitions = rows::runs(&[partitions], &order)?;
 
     let runs = |ids: Rows| {
         let mut ranges = Vec::with_capacity(order.len());
-        for run in order.chunk_by(|&a, &b| ids[a as usize] == ids[b as usize]) {
+        for run in ids.chunk_by(|a, b| a == b) {
             let range = ranges.len()..ranges.len() + run.len();
             ranges.resize(range.end, range);
         }
