@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use termflow_cache::Digest;
+use termflow_cache::{Access, Digest, Durability, Links, Store};
 
 use crate::support::{Sandbox, files_below, repository};
 
@@ -101,4 +101,20 @@ fn a_query_of_a_url_that_it_recorded_is_not_pushed() {
         .map(|file| fs::read_to_string(file).unwrap());
     let records: String = records.collect();
     assert!(records.contains("example.org/list") && !records.contains("page=2"));
+}
+
+#[test]
+fn files_that_it_exported_to_a_folder_are_named_once_they_are_stale() {
+    let sandbox = Sandbox::new(
+        r#"{stages: {s: {run: 'echo a > "$o/a"', outputs: {o: dir}}}, outputs: {out: s}}"#,
+    );
+    sandbox.write("out/b", "stale");
+    // The record holds an absolute path, so the archive's would not be found here.
+    let folder = sandbox.path("out").canonicalize().unwrap();
+    let key = Digest::of_json(&("folder", folder.to_str(), ())).unwrap();
+    let store = Store::open(&sandbox.cache(), Access::Shared, || ()).unwrap();
+    store.publish(key, &["a", "b"], &Links::default(), Durability::Lazy).unwrap();
+    drop(store);
+    sandbox.try_run(&[]).failed(0, &["not by this run: out/b\n"]);
+    assert_eq!(sandbox.read("out/b"), "stale");
 }

@@ -22,7 +22,7 @@ use self::{destination::real, draft::Draft};
 use super::Engine;
 use crate::{
     artifact::{Artifact, Entry, Preview, StoredTable, Tree},
-    error::{At, Diagnostic, Result},
+    error::{At, Diagnostic, Result, listed},
 };
 
 const PREVIEW_ROWS: usize = 24;
@@ -156,7 +156,10 @@ impl Exporter<'_> {
 
         let key = folder.key("files of", real(plan.path())?.to_string_lossy())?;
         self.exported.records.push(key);
-        let before: Contents = store.get(key)?.unwrap_or_default();
+        let before: Contents = match store.get(key)? {
+            Some(before) => before,
+            None => self.name_unowned(tree, folder).map(|()| Contents::new())?,
+        };
         let now: Contents =
             tree.files.iter().map(|entry| (entry.name.clone(), [entry.object].into())).collect();
         if before != now {
@@ -171,6 +174,26 @@ impl Exporter<'_> {
         }
         tree.files.iter().zip(&targets).try_for_each(|(entry, target)| self.file(entry, target))?;
         if before == now { Ok(()) } else { self.publish(key, &now) }
+    }
+
+    /// The first release listed a folder's files without their pipeline, so those that this one no
+    /// longer gives are named and not removed.
+    fn name_unowned(&self, tree: &Tree, folder: &Target) -> Result<()> {
+        let path = std::path::absolute(&folder.shown).at(&folder.shown)?;
+        let key = Digest::of_json(&("folder", path.to_string_lossy(), ()))?;
+        let mut names: BTreeSet<String> = self.engine.store.get(key)?.unwrap_or_default();
+        for entry in &tree.files {
+            names.remove(&entry.name);
+        }
+        let files = names.iter().map(|name| folder.shown.join(name)).filter(|file| file.exists());
+        let files: Vec<String> = files.map(|file| file.display().to_string()).collect();
+        if !files.is_empty() {
+            let files = listed(&files, 20);
+            self.engine
+                .reporter
+                .line(format!("note: exported earlier, and not by this run: {files}"));
+        }
+        Ok(())
     }
 
     /// Removes a file that held one of `objects`, and the folders below `root` that this empties.
