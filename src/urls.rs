@@ -4,7 +4,12 @@ use serde_json::Value;
 use termflow_cache::Digest;
 
 /// Comes before the digest that stands for a secret.
-pub const HIDDEN: &str = "hidden-";
+const HIDDEN: &str = "hidden-";
+
+/// What is shown for a hidden value. It tells two values apart.
+pub fn stand_in(value: &str) -> String {
+    format!("{HIDDEN}{:.12}", Digest::of(value.as_bytes()))
+}
 
 /// A URL without its password and query, for messages.
 pub fn without_secrets(text: &str) -> String {
@@ -55,7 +60,7 @@ pub fn hide_secrets(mut text: &str) -> String {
             {
                 format!("{before}://{url}")
             }
-            _ => format!("{before}://{public}?{HIDDEN}{:.12}", Digest::of(url.as_bytes())),
+            _ => format!("{before}://{public}?{}", stand_in(url)),
         };
         text = &rest[url.len()..];
     }

@@ -13,7 +13,7 @@ use crate::{
     error::{At, Result},
     history::{Ending, Latest, RunLog, State, Status, TaskLog},
     pipeline::{Action, Setting, Task, text_of},
-    urls::{HIDDEN, hide_secrets, hide_secrets_in},
+    urls::{hide_secrets, hide_secrets_in, stand_in},
 };
 
 impl Engine {
@@ -121,11 +121,6 @@ impl Engine {
         state.sources.sort_unstable();
         state.sources.dedup();
     }
-}
-
-/// What the history shows for a hidden value. It tells two values apart.
-fn stand_in(value: &str) -> String {
-    format!("{HIDDEN}{:.12}", Digest::of(value.as_bytes()))
 }
 
 /// Text without the values of variables. Short ones, such as the `1` of `DEBUG=1`, occur by chance.

@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     fs,
+    io::Write,
     path::Path,
     sync::mpsc::{self, RecvTimeoutError},
     time::{Duration, Instant},
@@ -15,7 +16,7 @@ use crate::{
     error::{Diagnostic, Result},
     pipeline::{Action, Command, Task},
     run::{
-        guard::Launch,
+        masked::Masked,
         process::{Guards, timed_out},
         say,
     },
@@ -84,8 +85,9 @@ fn run(
     // The key has all of its output and then all of its errors, however they were interleaved.
     let script = format!("exec > \"${OUTPUT}\"; {script}");
     variables.insert(OUTPUT.into(), output.clone().into());
-    let launch = shell::launch(&script, command, variables, folder, &errors)?;
-    let mut process = guards.start(&Launch { secrets: Vec::new(), ..launch })?;
+    let mut launch = shell::launch(&script, command, variables, folder, &errors)?;
+    let secrets = std::mem::take(&mut launch.secrets);
+    let mut process = guards.start(&launch)?;
 
     let (waiting, receiver) = mpsc::channel::<()>();
     let id = task.id.clone();
@@ -103,10 +105,10 @@ fn run(
     drop(waiting);
 
     let printed = [&output, &errors].map(|path| fs::read(path).unwrap_or_default()).concat();
-    let mut text = String::from_utf8_lossy(&printed).trim().to_owned();
-    for secret in command.secrets.values().flatten().filter(|secret| !secret.is_empty()) {
-        text = text.replace(secret, "***");
-    }
+    let mut shown = Vec::new();
+    let mut masked = Masked::new(&mut shown, &secrets);
+    masked.write_all(&printed).and_then(|()| masked.finish()).map_err(Diagnostic::system)?;
+    let text = String::from_utf8_lossy(&shown).trim().to_owned();
     ended.map(|()| text.clone()).map_err(|mut failure| {
         failure.message += &format!("{}{text}", if text.is_empty() { "" } else { ": " });
         failure.hint.get_or_insert(
